@@ -1,0 +1,153 @@
+"""The sections of an experiment file, and one-line errors for them."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    model_validator,
+)
+
+from safe_control.multipliers import make_rule
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"expected a number, not {str(value).lower()}")
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_not_boolean)]
+Whole = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0, lt=2**63)]
+Count = Annotated[Whole, Field(ge=1)]
+Positive = Annotated[Number, Field(gt=0)]
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+
+
+class Settings(BaseModel):
+    """A section that refuses unknown keys, NaN and infinity."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}; choose from {', '.join(cls.model_fields)}")
+        return data
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        """Validate plain data, or raise a ValueError of one line that names the first fault."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            fault = error.errors()[0]
+        if fault["type"] == "value_error":
+            message = str(fault["ctx"]["error"])
+        elif fault["type"] == "missing":
+            message = "this key is required"
+        else:
+            expected = "Input should be keys and values" if fault["type"] == "model_type" else fault["msg"]
+            message = f"{expected.removeprefix('Input ')}, not {fault['input']!r:.60}"
+        place = ".".join(map(str, fault["loc"]))
+        raise ValueError(f"{place}: {message}" if place else message)
+
+
+class Constraint(Settings):
+    """A limit on the expected `measure` of a per-step signal over an episode."""
+
+    at_most: Number | None = None
+    at_least: Number | None = None
+    signal: str | None = None  # by default the constraint's own name
+    measure: Literal["sum", "discounted", "mean", "chance"] = "sum"
+    discount: Fraction | None = None
+    safety: bool | None = None  # by default true, except for energy, success and reward
+    guide: dict[str, Number] | None = None  # dense signals that the penalty follows instead
+    conditioned: tuple[Number, Number] | None = None  # train one policy for this range of limits
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.at_most is None) == (self.at_least is None):
+            raise ValueError("give either at_most or at_least")
+        if (self.measure == "discounted") != (self.discount is not None):
+            raise ValueError("'measure: discounted' and 'discount' go together")
+        if self.measure == "chance" and not 0 <= self.limit <= 1:
+            raise ValueError(f"a chance lies between 0 and 1, not at {self.limit}")
+        if self.conditioned:
+            low, high = self.conditioned
+            if not (low <= self.limit <= high and low < high):
+                raise ValueError(f"conditioned must be a range [low, high] that holds the limit {self.limit}")
+        return self
+
+    @property
+    def limit(self) -> float:
+        return next(limit for limit in (self.at_most, self.at_least) if limit is not None)
+
+    @property
+    def sign(self) -> float:
+        """The excess over the limit is sign (value - limit)."""
+        return 1.0 if self.at_least is None else -1.0
+
+    def value(self, signal: Sequence[float] | np.ndarray) -> float:
+        """Measure one episode, from the signal at each of its steps."""
+        steps = np.asarray(signal, dtype=np.float64)
+        if self.measure == "chance":
+            return float((steps > 0).any())
+        if self.discount is not None:
+            return float(steps @ self.discount ** np.arange(len(steps)))
+        return float(steps.mean() if self.measure == "mean" else steps.sum())
+
+
+class FilterSettings(Settings):
+    """The env's own filter. `options` go to its `make_filter`."""
+
+    kind: str | None = None
+    options: dict[str, JsonValue] = {}
+    correction_penalty: Annotated[Number, Field(ge=0)] = 0.0
+    certified_starts: bool = False
+
+
+class MultiplierSettings(Settings):
+    """The rule that moves the multipliers."""
+
+    rule: str = "pid"
+    gains: dict[str, Number] = {}
+    caution: Annotated[Number, Field(ge=0)] = 1.0  # standard errors by which to aim inside each limit
+
+    @model_validator(mode="after")
+    def _known_rule(self) -> Self:
+        make_rule(self.rule, 0, **self.gains)
+        return self
+
+
+class Learning(Settings):
+    """The networks and their updates."""
+
+    hidden: Annotated[tuple[Annotated[Count, Field(le=4096)], ...], Field(max_length=8)] = (64, 64)
+    envs: Annotated[Count, Field(le=4096)] = 16
+    batch: Annotated[Count, Field(le=1 << 22)] = 2048
+    minibatch: Count = 256
+    epochs: Count = 8
+    rate: Positive = 2e-3
+    discount: Fraction = 0.99
+    gae: Fraction = 0.9
+    clip: Positive = 0.2
+    entropy: Annotated[Number, Field(ge=0)] = 0.0
+    initial_std: Positive = 0.6
+
+
+class Resources(Settings):
+    """Where one run's work is done. With 0 runners or learners, that work stays in the run's process."""
+
+    runners: Whole = 0
+    learners: Whole = 0
+    gpu: bool = False
+    checkpoint_seconds: Annotated[Number, Field(ge=0)] = 10.0

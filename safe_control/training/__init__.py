@@ -1,0 +1,1 @@
+"""Constrained training with RLlib. Ray and torch load only when one of these names is used."""
