@@ -1,0 +1,72 @@
+"""`compile_problem`, and the callable that it returns."""
+
+from collections import Counter
+
+import cvxpy as cp
+import numpy as np
+from numpy.typing import ArrayLike
+
+from safe_filters.compiled.answer import FAILED, Answer
+from safe_filters.compiled.conic import ConicSolver
+from safe_filters.compiled.dense import DenseSolver, is_small_qp
+from safe_filters.compiled.extraction import extract_program
+from safe_filters.compiled.parameters import Parameters
+
+
+class CompiledProblem:
+    """Solves one problem for any values of its Parameters. A call leaves no state behind."""
+
+    def __init__(self, problem: cp.Problem) -> None:
+        _check(problem)
+        program = extract_program(problem)
+        if np.isnan(program.weights).any():
+            raise ValueError("a constant in the problem is NaN")
+        self._outputs = program.outputs
+        self._sign = -1.0 if isinstance(problem.objective, cp.Maximize) else 1.0
+        self._parameters = Parameters(problem.parameters(), program)
+        self._dense = DenseSolver(program, self._parameters.ranges) if is_small_qp(program) else None
+        self._conic = ConicSolver(program)
+
+    def __call__(self, /, **values: ArrayLike) -> Answer:
+        """Solve with each Parameter set to the keyword argument of its name."""
+        theta = self._parameters.flatten(values)
+        solution = self._dense(theta) if self._dense else FAILED
+        if solution is FAILED:
+            self._parameters.check_ranges(theta)
+            solution = self._conic(theta)
+        status, point, value = solution
+        return Answer(status, point, self._sign * value, self._outputs)
+
+
+def compile_problem(problem: cp.Problem) -> CompiledProblem:
+    """Compile a DPP problem with named Parameters and Variables.
+
+    >>> solve = compile_problem(problem)
+    >>> answer = solve(G=G, h=h, u0=u0)
+    >>> answer.solved, answer["u"]
+
+    QPs and LPs go to DAQP. Cone programs go to Clarabel, as does any QP that DAQP cannot settle.
+    """
+    return CompiledProblem(problem)
+
+
+def _check(problem: cp.Problem) -> None:
+    if not isinstance(problem, cp.Problem):
+        raise ValueError(f"compile_problem takes a cvxpy Problem, got {type(problem).__name__}")
+    if not problem.variables():
+        raise ValueError("the problem has no Variables")
+    if not problem.is_dcp():
+        raise ValueError("the problem is not DPP, as it is not even convex by cvxpy's rules (DCP)")
+    if not problem.is_dpp(quad_form_dpp="qp"):
+        raise ValueError(
+            "the problem is not DPP: Parameters must enter affinely, so give a product or a function of "
+            "Parameters a Parameter of its own"
+        )
+    if problem.is_mixed_integer():
+        raise ValueError("integer and boolean Variables are not supported")
+    if any(leaf.is_complex() for leaf in (*problem.variables(), *problem.parameters())):
+        raise ValueError("complex Variables and Parameters are not supported")
+    for kind, leaves in (("Variables", problem.variables()), ("Parameters", problem.parameters())):
+        for name, count in Counter(leaf.name() for leaf in leaves).items():
+            if count > 1:
+                raise ValueError(f"{count} {kind} are named {name!r}; each needs its own name")
