@@ -1,0 +1,145 @@
+"""The search for a safe plan that the barrier and predictive filters share."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+
+from safe_filters.arrays import Floats, positive
+from safe_filters.constraints import ActionConstraint, names_of
+from safe_filters.filter import Decision, SafetyFilter, Status
+from safe_filters.model import Constraint, Model, Uncertainty
+from safe_filters.projection import Projection
+
+ITERATIONS = 6
+RETREATS = (0.5, 0.2, 0.0)  # how much of the way from the backup plan to the target each retry aims
+TAIL_WEIGHT = 0.03  # later actions of a plan only need to stay near their guess
+SNAP = 0.02  # a first action this near the proposed one, in action scales, is tried as proposed
+
+
+class ModelFilter(SafetyFilter):
+    """A filter that corrects plans by sequential quadratic programming on a model's forecast.
+
+    The QP only suggests. A plan counts as safe when the nonlinear forecast has checked that very plan.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        constraints: Sequence[Constraint],
+        horizon: int,
+        mass_error: float,
+        push: float,
+        buffer: float,
+    ):
+        if not isinstance(model, Model):
+            raise ValueError(f"expected a Robot or a Dynamics model, got {model!r}")
+        self.constraints = (constraints,) if isinstance(constraints, Constraint) else tuple(constraints)
+        if not names_of(self.constraints):
+            raise ValueError("a filter needs at least one constraint")
+        if not isinstance(horizon, int) or horizon < 1:
+            raise ValueError(f"horizon must be a whole number, 1 or more, got {horizon!r}")
+        self.horizon = horizon
+        self.uncertainty = Uncertainty(mass_error, push, positive(buffer, "buffer"))
+        self._bind(model)
+
+    def _bind(self, model: Model) -> None:
+        self.model, self.low, self.high = model, model.low, model.high
+        rules = [c for c in self.constraints if isinstance(c, ActionConstraint)]
+        margins = [c for c in self.constraints if not isinstance(c, ActionConstraint)]
+        self.forecast = model.forecast(margins, self.horizon, self.uncertainty)
+        self._low, self._high = np.tile(self.low, self.horizon), np.tile(self.high, self.horizon)
+        weights = np.outer([1.0] + [TAIL_WEIGHT] * (self.horizon - 1), 1 / model.action_scale).ravel()
+        capacity = len(self.forecast.cuts.bounds)
+        self._project = Projection(self._low, self._high, weights, capacity, len(self.low), rules)
+
+    @property
+    def state_size(self) -> int:
+        return self.model.state_size
+
+    def read_state(self) -> Floats:
+        return self.model.read_state()
+
+    def reset(self) -> None:
+        self.model.reset()
+
+    def observe(self, observation: object, info: dict[str, object]) -> None:
+        self.model.observe(observation)
+
+    def narrow(self, low: Floats, high: Floats) -> None:
+        model = copy.copy(self.model)
+        model.low, model.high = low, high
+        self._bind(model)
+
+    def for_new_env(self, env: object) -> SafetyFilter:
+        clone = copy.deepcopy(self)
+        clone.model.detach()
+        return clone
+
+    def correct(self, target: Floats, state: Floats) -> tuple[Floats, Status]:
+        """Return the safe plan nearest to `target`, which starts with the proposed action, and a status."""
+        self.forecast.begin(state)
+        plan = self.search(target)
+        if plan is None:
+            plan, status = self._retreat(target, state)
+        else:
+            size = len(self.low)
+            same = plan[:size].tobytes() == target[:size].tobytes()
+            status = Status.UNCHANGED if same else Status.CORRECTED
+        # From an unsafe state, a forecast passes plans that lead back to safety. They are still not safe.
+        return plan, Status.RELAXED if self.forecast.margin < 0 else status
+
+    def search(self, target: Floats) -> Floats | None:
+        """Return a checked plan near `target`, or None. Call `forecast.begin` first."""
+        plan: Floats | None = self._within_limits(target)
+        may_snap = self.horizon > 1
+        for iteration in range(ITERATIONS):
+            assert plan is not None
+            if self.forecast.check(plan) == 0 and self._project.allows(plan, 1e-6 if iteration else 0.0):
+                return plan
+            plan = self._project(self.forecast.cuts, target)
+            if plan is None:
+                break
+            size = len(self.low)
+            if may_snap and (abs(plan[:size] - target[:size]) < SNAP * self.model.action_scale).all():
+                plan[:size], may_snap = target[:size], False
+            plan = self._within_limits(plan)
+        return None
+
+    def fallback_plan(self) -> Floats:
+        """Return the plan to follow when no other is found."""
+        return self.forecast.backup()
+
+    def decision(self, plan: Floats, status: Status) -> Decision:
+        """Describe the plan that the forecast checked last."""
+        return Decision(plan[: len(self.low)], status, self.forecast.margin, self.forecast.constraint)
+
+    def _within_limits(self, plan: Floats) -> Floats:
+        return np.minimum(np.maximum(plan, self._low), self._high)
+
+    def _retreat(self, target: Floats, state: Floats) -> tuple[Floats, Status]:
+        """Cuts made far from any safe plan can mislead, so start again ever nearer to the backup plan."""
+        backup = self.fallback_plan()
+        for share in RETREATS:
+            self.forecast.begin(state)
+            plan = self.search(backup + share * (self._within_limits(target) - backup))
+            if plan is not None:
+                return plan, Status.FALLBACK if np.array_equal(plan, backup) else Status.CORRECTED
+        return self._violate_least(backup, state)
+
+    def _violate_least(self, backup: Floats, state: Floats) -> tuple[Floats, Status]:
+        self.forecast.begin(state)
+        shortfall = self.forecast.check(backup)
+        best, least = backup, shortfall if self._project.allows(backup) else np.inf
+        for _ in range(ITERATIONS):
+            plan = self._project(self.forecast.cuts, backup, soft=True)
+            if plan is None:
+                break
+            plan = self._within_limits(plan)
+            shortfall = self.forecast.check(plan)
+            if shortfall == 0:
+                return plan, Status.CORRECTED
+            if shortfall < least:
+                best, least = plan, shortfall
+        self.forecast.check(best)
+        return best, Status.FALLBACK if best is backup else Status.RELAXED

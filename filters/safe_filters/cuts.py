@@ -1,0 +1,44 @@
+"""Linearised margins, gathered for the next QP."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from safe_filters.arrays import Floats, Ints
+
+
+class Cuts(NamedTuple):
+    """The inequalities `rows @ plan >= bounds`. Unused rows are zero; when full, the oldest is replaced.
+
+    A row is in units of its margin's buffer, so that violations of different constraints compare.
+    """
+
+    rows: Floats
+    bounds: Floats
+    count: Ints  # shape (1,): how many were added since the last clearing
+
+
+def empty_cuts(capacity: int, plan_size: int) -> Cuts:
+    return Cuts(np.zeros((capacity, plan_size)), np.full(capacity, -1.0), np.zeros(1, dtype=np.int64))
+
+
+@njit(cache=True)
+def clear_cuts(rows: Floats, bounds: Floats, count: Ints) -> None:
+    for row in range(min(count[0], len(bounds))):
+        bounds[row] = -1.0
+        for column in range(rows.shape[1]):
+            rows[row, column] = 0.0
+    count[0] = 0
+
+
+@njit(cache=True)
+def add_cut(cuts: Cuts, gradient: Floats, excess: float, plan: Floats) -> None:
+    """Ask for `excess + gradient @ (new_plan - plan) >= 0`."""
+    row = cuts.count[0] % len(cuts.bounds)
+    bound = -excess
+    for column in range(len(plan)):
+        cuts.rows[row, column] = gradient[column]
+        bound += gradient[column] * plan[column]
+    cuts.bounds[row] = bound
+    cuts.count[0] += 1
