@@ -55,23 +55,27 @@ class ConicSolver:
         bounds = np.divide(constants, row_scale, out=np.ones(len(constants)), where=constants < np.inf)
         rows = _filled(self._linear, -coefficients / row_scale[row_of])
         curvature = values[self._quadratic.data]
-        scale = max(np.abs(curvature).max(initial=0), np.abs(slope).max()) or 1.0
-        hessian = _filled(self._quadratic, curvature / scale)
+        natural = max(np.abs(curvature).max(initial=0), np.abs(slope).max()) or 1.0
+        # Where the first, exacting attempt stalls, Clarabel's usual settings often get through.
+        for scale, aim in ((natural, 1e-10), (1.0, 1e-8)):
+            objective = _filled(self._quadratic, curvature / scale), slope / scale
+            result = clarabel.DefaultSolver(
+                *objective, rows, bounds, _cones(program.cones), _settings(aim)
+            ).solve()
+            if str(result.status) in VERDICTS:
+                return VERDICTS[str(result.status)]
+            if str(result.status) in ("Solved", "AlmostSolved") and _is_feasible(result, rows, bounds):
+                point = np.append(result.x[: program.free], 0.0)
+                return Outcome.SOLVED, point, float(result.obj_val * scale + offset)
+        return FAILED
 
-        result = clarabel.DefaultSolver(
-            hessian, slope / scale, rows, bounds, _cones(program.cones), _settings()
-        ).solve()
-        status = str(result.status)
-        if status not in ("Solved", "AlmostSolved"):
-            return VERDICTS.get(status, FAILED)
-        # The slack is inside the cones, so the residual bounds the violation.
-        z = np.array(result.x)
-        products = rows.data * np.repeat(z, np.diff(rows.indptr))
-        residual = np.bincount(row_of, products, len(bounds)) + result.s - bounds
-        span = 1 + np.abs(bounds) + np.bincount(row_of, np.abs(products), len(bounds))
-        if not (np.abs(residual) <= TOLERANCE * span).all():
-            return FAILED
-        return Outcome.SOLVED, np.append(z[: program.free], 0.0), float(result.obj_val * scale + offset)
+
+def _is_feasible(result: Any, rows: sparse.csc_array, bounds: Floats) -> bool:
+    """Clarabel's slack is inside the cones, so the residual of Az + s = b bounds the violation."""
+    products = rows.data * np.repeat(result.x, np.diff(rows.indptr))
+    residual = np.bincount(rows.indices, products, len(bounds)) - bounds + result.s
+    span = 1 + np.abs(bounds) + np.bincount(rows.indices, np.abs(products), len(bounds))
+    return bool((np.abs(residual) <= TOLERANCE * span).all())
 
 
 def _filled(pattern: sparse.csc_array, values: Floats) -> sparse.csc_array:
@@ -92,11 +96,11 @@ def _cones(cones: Cones) -> list[Any]:
     ]
 
 
-def _settings() -> Any:
-    """Aim high, and call an answer almost solved only if it is as good as the check that follows."""
+def _settings(aim: float) -> Any:
+    """Call an answer almost solved only if it is as good as the check that follows."""
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.max_threads = 1
-    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-10
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = aim
     settings.reduced_tol_gap_abs = settings.reduced_tol_gap_rel = settings.reduced_tol_feas = TOLERANCE
     return settings

@@ -44,7 +44,9 @@ class DenseSolver:
             point = _certify(x, info["lam"], hessian, slope, rows, upper, lower)
             if len(point):
                 return SOLVED, point, value * scale + offset
-        return INFEASIBLE if flag == DAQP_INFEASIBLE else FAILED
+        # DAQP judges feasibility in the Hessian's metric, which misleads it when that is nearly singular.
+        is_sure = flag == DAQP_INFEASIBLE and hessian.diagonal().min() > 1e-8
+        return INFEASIBLE if is_sure else FAILED
 
 
 @njit(cache=True, error_model="numpy")
@@ -61,10 +63,10 @@ def _assemble(
     equalities: int,
 ) -> tuple[int, float, float, Floats, Floats, Floats, Floats, Floats]:
     """Build: minimise scale * (x'Hx / 2 + f'x) + offset, with lower <= (x, rows @ x) <= upper."""
-    state = READY
+    inside = 0
     for i in range(len(theta)):
-        if not ranges[i, 0] <= theta[i] <= ranges[i, 1]:
-            state = BAD_DATA
+        inside += (ranges[0, i] <= theta[i]) & (theta[i] <= ranges[1, i])
+    state = READY if inside == len(theta) else BAD_DATA
     values = np.zeros(len(columns))
     for k in range(len(weights)):
         values[targets[k]] += weights[k] * theta[sources[k]]
@@ -77,11 +79,11 @@ def _assemble(
             j = columns[k]
             if i == size:
                 offset += values[k]
-            elif j == size:
+            elif i < free and j == size:
                 slope[i] += values[k]
             elif i < free:
                 hessian[i, j] += values[k]
-            else:
+            elif j < size:
                 for left in range(starts[i + defining], starts[i + defining + 1]):
                     for right in range(starts[j + defining], starts[j + defining + 1]):
                         a, b, product = (
@@ -111,13 +113,10 @@ def _assemble(
         upper[i], lower[i] = np.inf, -np.inf
     count = 0
     for i in range(first, last):
-        start, end, constant = np.int64(starts[i]), np.int64(starts[i + 1]), 0.0
-        if end > start and columns[end - 1] == size:
-            end -= 1
-            constant = values[end]
-        largest, nonzeros = 0.0, 0
+        start, end = starts[i], np.uint32(starts[i + 1] - 1)
+        constant, largest, nonzeros = values[end], 0.0, 0
         for k in range(start, end):
-            largest = max(largest, abs(values[k]))
+            largest = abs(values[k]) if abs(values[k]) > largest else largest
             nonzeros += values[k] != 0
         is_equality = i <= size + equalities
         if constant != constant:
@@ -126,13 +125,11 @@ def _assemble(
             if state == READY and (constant < 0 or (is_equality and constant > 0)):
                 state = CONTRADICTORY
         elif nonzeros == 1:
-            while values[start] == 0:
-                start += 1
-            j, bound = columns[start], -constant / values[start]
-            if values[start] > 0 or is_equality:
-                lower[j] = max(lower[j], bound)
-            if values[start] < 0 or is_equality:
-                upper[j] = min(upper[j], bound)
+            for k in range(start, end):
+                if values[k] > 0 or (is_equality and values[k] < 0):
+                    lower[columns[k]] = max(lower[columns[k]], -constant / values[k])
+                if values[k] < 0 or (is_equality and values[k] > 0):
+                    upper[columns[k]] = min(upper[columns[k]], -constant / values[k])
         else:
             shrink = 1 / largest
             for k in range(start, end):

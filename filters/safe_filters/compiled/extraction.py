@@ -1,24 +1,32 @@
 """Reads cvxpy's map from parameters to solver data. No other module touches cvxpy's internals."""
 
+import warnings
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.reductions import EvalParams
 from scipy import sparse
 
 from safe_filters.arrays import Floats, Ints
-from safe_filters.compiled.program import Cones, Program
+from safe_filters.compiled.program import Cones, Program, as_dense
 
 
 def extract_program(problem: cp.Problem) -> Program:
     """Canonicalise `problem`, which needs no parameter values and is left as it was."""
     reduced: Any = cp.Problem(problem.objective, problem.constraints)
     try:
-        reductions = reduced._construct_chain(solver=cp.CLARABEL, enforce_dpp=True).reductions[:-1]
+        # The caller has checked DPP. The chain's own check would refuse quad_form(u - u0, constant).
+        chain = reduced._construct_chain(
+            solver=cp.CLARABEL, ignore_dpp=True, canon_backend=cp.COO_CANON_BACKEND
+        )
     except cp.SolverError as error:
         raise ValueError(f"the problem is neither a QP nor a cone program: {error}") from error
-    for reduction in reductions:
-        reduced, _ = reduction.apply(reduced)
+    reductions = [reduction for reduction in chain.reductions[:-1] if not isinstance(reduction, EvalParams)]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*sparse CVXPY expression")  # cvxpy warns about its own reads
+        for reduction in reductions:
+            reduced, _ = reduction.apply(reduced)
 
     size, dims = reduced.x.size, reduced.cone_dims
     power = [[alpha, 1 - alpha] for alpha in dims.p3d] + dims.pnd
@@ -39,7 +47,8 @@ def extract_program(problem: cp.Problem) -> Program:
     )
     other_rows = np.setdiff1d(np.arange(size + 1, size + 1 + sum(cones.sizes)), rows[definitions])
     new_row = np.r_[new_column, size + 1 + np.argsort(np.r_[rows[definitions], other_rows])]
-    cells, targets = np.unique(new_row[rows] * (size + 1) + new_column[columns], return_inverse=True)
+    places = new_row[rows] * (size + 1) + new_column[columns]
+    cells = np.union1d(places, np.arange(len(new_row)) * (size + 1) + size)
     free = size - len(definitions)
     return Program(
         size=size,
@@ -47,7 +56,7 @@ def extract_program(problem: cp.Problem) -> Program:
         cones=cones,
         starts=np.searchsorted(cells, np.arange(len(new_row) + 1) * (size + 1)).astype(np.uint32),
         columns=(cells % (size + 1)).astype(np.uint32),
-        targets=targets.astype(np.uint32),
+        targets=np.searchsorted(cells, places).astype(np.uint32),
         sources=sources.astype(np.uint32),
         weights=weights,
         outputs={name: np.asarray(np.minimum(new_column[index], free)) for name, index in outputs.items()},
@@ -100,9 +109,7 @@ def _variable_columns(problem: cp.Problem, reductions: list[Any], reduced: Any) 
     columns = {}
     for variable in problem.variables():
         found = countdown.get(variable.id, np.zeros(variable.shape))
-        columns[variable.name()] = size - (found.toarray() if sparse.issparse(found) else found).astype(
-            np.int64
-        )
+        columns[variable.name()] = size - as_dense(found).astype(np.int64)
     return columns
 
 

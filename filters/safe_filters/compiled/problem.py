@@ -57,7 +57,7 @@ def _check(problem: cp.Problem) -> None:
         raise ValueError("the problem has no Variables")
     if not problem.is_dcp():
         raise ValueError("the problem is not DPP, as it is not even convex by cvxpy's rules (DCP)")
-    if not problem.is_dpp(quad_form_dpp="qp"):
+    if not (problem.is_dpp() or problem.is_dpp(quad_form_dpp="qp")):  # type: ignore[call-arg]
         raise ValueError(
             "the problem is not DPP: Parameters must enter affinely, so give a product or a function of "
             "Parameters a Parameter of its own"

@@ -1,14 +1,20 @@
 """A cone program whose data are linear in the parameters."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from safe_filters.arrays import Floats, Ints
 
 Indices = NDArray[np.uint32]  # unsigned, so that compiled loops need no test for a negative index
+
+
+def as_dense(value: Any) -> Floats:
+    """cvxpy holds the values of diagonal and sparse leaves as SciPy arrays."""
+    return value.toarray() if sparse.issparse(value) else np.asarray(value)
 
 
 class Cones(NamedTuple):
@@ -43,8 +49,9 @@ class Program:
         [0 d]
         [A b]
 
-    Its stored values are linear in theta, the parameters laid end to end and followed by a one: term k
-    adds `weights[k] * theta[sources[k]]` to the value at `targets[k]`.
+    Every row stores its last column. The stored values are linear in theta, which is the parameters laid
+    end to end and followed by a one: term k adds `weights[k] * theta[sources[k]]` to value
+    `targets[k]`.
 
     z = (x, t), where x has length `free`. The rest, t, are the arguments of squares in the objective.
     They appear only in their own block of P, and in the first rows of A, which read Bx - t + c = 0.
