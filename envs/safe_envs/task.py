@@ -33,8 +33,8 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
     metadata: dict[str, Any] = {"render_modes": ["rgb_array", "human"]}  # noqa: RUF012
 
     physics_period: ClassVar[float] = 1 / 240  # s
-    substeps: ClassVar[int]  # physics steps for which an action is held
-    deadline: ClassVar[int]  # steps in an episode
+    substeps: int  # physics steps for which an action is held
+    deadline: int  # steps in an episode
     action_size: ClassVar[int]
     start_size: ClassVar[int]  # the length of options["start"], whose entries lie in [-1, 1]
     default_filter: ClassVar[str] = "barrier"
@@ -57,8 +57,6 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
         self.render_mode = render_mode
         self.mass_scale = positive(mass_scale, "mass_scale")
         self.friction_scale = positive(friction_scale, "friction_scale", or_zero=True)
-        self.control_period = self.substeps * self.physics_period
-        self.metadata = {**self.metadata, "render_fps": round(1 / self.control_period)}
         self.push = np.zeros(3)
         self.steps = 0
         self._ledger = CostLedger()
@@ -68,6 +66,7 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
         pybullet.setTimeStep(self.physics_period, physicsClientId=self.client)
         pybullet.setGravity(0, 0, -9.81, physicsClientId=self.client)
         self.build(**options)
+        self.metadata = {**self.metadata, "render_fps": round(1 / self.control_period)}
         self.gauge: Gauge = self.model.gauge(self.constraints)
         if render_mode == "human":
             self.camera.aim(self.client)
@@ -75,6 +74,10 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
         self.action_space = gym.spaces.Box(-1.0, 1.0, (self.action_size,), np.float32)
         self.place(np.random.default_rng(0), np.zeros(self.start_size))
         self.observation_space = gym.spaces.Box(-100.0, 100.0, self._observation().shape, np.float32)
+
+    @property
+    def control_period(self) -> float:
+        return self.substeps * self.physics_period
 
     @abstractmethod
     def build(self) -> None:

@@ -1,0 +1,187 @@
+"""Judge a plan on its path, the held actions and then the braking, and cut off what fails.
+
+A margin must exceed a floor that rises along the path, so that the part of a checked path that is left one
+step later passes again with room for error. Shortfalls and cuts are in units of the margin's buffer.
+"""
+
+import math
+
+from safe_filters.arrays import Floats
+from safe_filters.cuts import Cuts, add_cut
+from safe_filters.robot.braking import Brakes, append_braking, momentum_and_energy
+from safe_filters.robot.distance import distance, rough_distance, track
+from safe_filters.robot.margins import add_point_slope, add_slope, bound_margin, clear_gradient, rate_margin
+from safe_filters.robot.stepping import IDEAL_MOTORS, roll_out
+from safe_filters.robot.tables import MOMENTUM, Path, Scene, Tree, Work
+from safe_filters.robot.vectors import ZERO, entry_point, kernel, times
+
+FIRST_FLOOR = 0.4  # buffers at the start of a path; 1 at its end
+EXTRA = 0.5  # buffers that a cut asks for beyond the floor
+RECOVERY = 2.0  # buffers that a path must regain of a negative margin
+NEAR = 3.0  # buffers above the floor within which a passing pair gets a cut too
+WILD = 30.0  # a shortfall at which the braking path is too far off to be worth linearising
+ENERGY_BUFFER = 0.04
+
+# The shortfall, the smallest margin, and the index of that margin's name.
+Verdict = tuple[float, float, int]
+
+
+@entry_point
+def floor(buffer: float, drift: float, progress: float, now: float, climb: float) -> float:
+    """Return the least acceptable margin at `progress` along a path, from 0 to 1.
+
+    A margin that is `now` below the floor must not fall, and must regain `climb` buffers by the end.
+    """
+    usual = buffer * (FIRST_FLOOR + (1 - FIRST_FLOOR) * progress) + drift
+    return min(usual, now + buffer * (climb * progress - 5e-3 * (1 - progress) - 5e-4))
+
+
+@kernel
+def cut(cuts: Cuts, path: Path, plan: Floats, buffer: float, excess: float, progress: float) -> None:
+    """Add the gradient as a cut. One that passes may not get worse; one that fails must clear its floor."""
+    for c in range(len(plan)):
+        path.gradient[c] /= buffer
+    spare = excess - EXTRA * max(progress, 0.05)
+    add_cut(cuts, path.gradient, spare if excess < 0 else max(spare, 0.0), plan)
+
+
+@kernel
+def _merge(verdict: Verdict, excess: float, margin: float, name: int) -> Verdict:
+    shortfall = max(verdict[0], -excess) if excess == excess else math.inf
+    return (shortfall, margin, name) if name >= 0 and margin < verdict[1] else (shortfall, *verdict[1:])
+
+
+@kernel
+def _check_bounds(
+    tree: Tree, scene: Scene, path: Path, cuts: Cuts, plan: Floats, end: int, last: int, cut_below: float
+) -> Verdict:
+    """Check joint positions up to sample `last` and speeds up to `end`. Cut those below `cut_below`."""
+    verdict, substeps = (0.0, math.inf, -1), tree.engine[0].substeps
+    for b in range(len(scene.bounds)):
+        bound = scene.bounds[b]
+        speed = bound.index >= len(tree.joints)
+        now = smallest = bound_margin(bound, path.states[0])
+        worst, at, worst_progress = math.inf, 1, 0.0
+        for k in range(1, (end if speed else last) + 1):
+            margin = bound_margin(bound, path.states[k])
+            progress = min(k / substeps, 1.0) if speed else (path.times[k] / path.times[last]) ** 2
+            drift = bound.drift * (progress if speed else path.times[k])
+            excess = (margin - floor(bound.buffer, drift, progress, now, RECOVERY)) / bound.buffer
+            smallest = min(smallest, margin)
+            if not excess >= worst:
+                worst, at, worst_progress = excess, k, progress
+        verdict = _merge(verdict, worst, smallest, bound.name)
+        if worst < cut_below:
+            value = path.states[at, bound.index]
+            clear_gradient(path)
+            add_slope(path, at, bound.index, 1.0 if value - bound.low < bound.high - value else -1.0)
+            cut(cuts, path, plan, bound.buffer, worst, worst_progress)
+    return verdict
+
+
+@kernel
+def _check_rates(
+    tree: Tree, scene: Scene, path: Path, cuts: Cuts, plan: Floats, end: int, verdict: Verdict
+) -> Verdict:
+    substeps = tree.engine[0].substeps
+    width = len(plan) * substeps // end
+    for r in range(len(scene.rates)):
+        rate = scene.rates[r]
+        now = rate_margin(rate, tree.joints, path, 0, plan, 0, False) if rate.frame >= 0 else math.inf
+        worst, at = math.inf, 1
+        for k in range(1, end + 1):
+            margin = rate_margin(rate, tree.joints, path, k, plan, (k - 1) // substeps * width, False)
+            progress = min(k / substeps, 1.0)
+            excess = (
+                margin - floor(rate.buffer, rate.drift * progress, progress, now, RECOVERY)
+            ) / rate.buffer
+            verdict = _merge(verdict, excess, min(margin, now), rate.name)
+            if excess < worst:
+                worst, at = excess, k
+        if worst < NEAR:
+            rate_margin(rate, tree.joints, path, at, plan, (at - 1) // substeps * width, True)
+            cut(cuts, path, plan, rate.buffer, worst, 1.0)
+    return verdict
+
+
+@kernel
+def _check_pair(
+    tree: Tree, scene: Scene, path: Path, cuts: Cuts, plan: Floats, p: int, last: int, verdict: Verdict
+) -> Verdict:
+    """Walk a pair of shapes along the path, skipping the stretches that they cannot close in on."""
+    pair, duration = scene.pairs[p], path.times[last]
+    a, b = scene.shapes[pair.a], scene.shapes[pair.b]
+    drift = pair.drift + path.poses[0, b.frame].wobble
+    enough = max(verdict[1], (1 + NEAR) * pair.buffer + drift * duration)
+    clear, normal = rough_distance(scene, path, pair, 0)
+    now, worst, worst_progress, at, witness, worst_normal = math.inf, math.inf, 0.0, 0, ZERO, normal
+    for step in range(last + 2):
+        # The first sample alone, then each stretch between two samples, then the last sample alone.
+        early, late = max(step - 1, 0), min(step, last)
+        travel = path.tracks[late, pair.a].travel + path.tracks[late, pair.b].travel
+        if clear - travel > enough:
+            if clear - path.tracks[last, pair.a].travel - path.tracks[last, pair.b].travel > enough:
+                break
+            continue
+        margin, normal, point, later = distance(scene, path, pair, early, late, normal, enough)
+        clear = margin + travel
+        if margin > enough:
+            continue
+        if step == 0:
+            now = margin
+        time = path.times[early] + later * (path.times[late] - path.times[early])
+        progress = (time / duration) ** 2
+        least = floor(pair.buffer, drift * time, progress, now, RECOVERY if now < 0 else 0.0)
+        excess = (margin - least) / pair.buffer
+        verdict = _merge(verdict, excess, margin, pair.name)
+        if step and excess < worst:
+            worst, worst_progress, witness, worst_normal = excess, progress, point, normal
+            at = late if later > 0.5 or early == 0 else early
+        elif worst < 0:
+            break  # beyond the first dip, the normal may point out of the obstacle's far side
+    if worst < NEAR:
+        clear_gradient(path)
+        add_point_slope(tree.joints, path, at, a.frame, witness, worst_normal, 0)
+        if b.on_robot:
+            add_point_slope(tree.joints, path, at, b.frame, witness, times(-1.0, worst_normal), 0)
+        cut(cuts, path, plan, pair.buffer, worst, worst_progress)
+    return verdict
+
+
+@entry_point
+def check_plan(
+    tree: Tree,
+    scene: Scene,
+    brakes: Brakes,
+    path: Path,
+    work: Work,
+    cuts: Cuts,
+    plan: Floats,
+    periods: int,
+    mass_scale: float,
+) -> tuple[float, float, int, int]:
+    """Return the verdict on a plan from the path's first state, and the path's last sample."""
+    count, end = len(tree.joints), periods * tree.engine[0].substeps
+    first_check = cuts.count[0] == 0
+    roll_out(tree, path, work, plan, periods, mass_scale)
+    energy = momentum_and_energy(tree, path, end, work, 1.0 if mass_scale == IDEAL_MOTORS else mass_scale)
+    pace = math.sqrt(energy / brakes.most_energy)
+    excess = (1 - pace) / ENERGY_BUFFER
+    if excess < NEAR:
+        clear_gradient(path)
+        for j in range(count):
+            add_slope(path, end, count + j, -work.vectors[MOMENTUM, j] * pace / (2 * energy))
+        cut(cuts, path, plan, ENERGY_BUFFER, excess, 1.0)
+
+    verdict = _merge(_check_bounds(tree, scene, path, cuts, plan, end, end, -math.inf), excess, 0.0, -1)
+    last = end if verdict[0] > WILD else append_braking(tree, brakes, path, end, work)
+    verdict = _merge(_check_bounds(tree, scene, path, cuts, plan, end, last, -math.inf), excess, 0.0, -1)
+    verdict = _check_rates(tree, scene, path, cuts, plan, end, verdict)
+    if last > end and len(scene.pairs):
+        track(scene, path, last)
+        for p in range(len(scene.pairs)):
+            verdict = _check_pair(tree, scene, path, cuts, plan, p, last, verdict)
+    if verdict[0] > 0:
+        # A correction moves every joint, so the first QP gets every bound.
+        _check_bounds(tree, scene, path, cuts, plan, end, last, math.inf if first_check else NEAR)
+    return verdict[0], verdict[1], verdict[2], last

@@ -1,0 +1,57 @@
+"""The filter's own version of a scene: with room for error, and with the speeds that it can control."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from safe_filters.arrays import Floats
+from safe_filters.robot.actuation import TOP_SPEED
+from safe_filters.robot.binding import RATE_BUFFER, Binding
+from safe_filters.robot.braking import Brakes
+from safe_filters.robot.checking import EXTRA
+from safe_filters.robot.tables import BOUND, PASSIVE, TORQUE, Scene
+
+if TYPE_CHECKING:
+    from safe_filters.robot.robot import Robot
+
+LARGEST_TURN = 0.25  # rad in one period of held torque; beyond it the torque that is needed changes too much
+
+
+def tighten(robot: "Robot", binding: Binding, brakes: Brakes, drift: Floats, buffer: float) -> Scene:
+    """`drift` bounds each joint's speed error, and `buffer` scales the extra margins."""
+    scene, joints, count = binding.scene, robot.tree.joints, len(drift)
+    bounds, rates, pairs = scene.bounds.copy(), scene.rates.copy(), scene.pairs.copy()
+    for j in robot.driven:
+        turning = joints[j]["mode"] == TORQUE and not joints[j]["sliding"]
+        top = min(0.9 * TOP_SPEED, LARGEST_TURN / robot.control_period if turning else np.inf)
+        if not (bounds["high"][bounds["index"] == count + j] <= top).any():
+            bounds = np.append(bounds, np.array([(-1, count + j, -top, top, RATE_BUFFER * top, 0.0)], BOUND))
+
+    sway = drift * np.where(joints["sliding"], 1.0, brakes.levers)
+    carriers = [set(robot.body.carriers(frame)) for frame in range(count + 1)]
+    frames = scene.shapes["frame"] * scene.shapes["on_robot"]
+    between = [list(carriers[frames[pair["a"]]] ^ carriers[frames[pair["b"]]]) for pair in pairs]
+    behind = [list(carriers[max(frame, 0)]) for frame in rates["frame"]]
+    bounds["drift"] = drift[bounds["index"] % count]
+    pairs["drift"] = [sway[chain].sum() for chain in between]
+    rates["drift"] = [sway[chain].sum() for chain in behind]
+    rates["drift"][rates["frame"] < 0] = drift @ joints["effort"]
+    for table in (bounds, rates, pairs):
+        table["buffer"] *= buffer
+
+    involved = np.isin(range(count), [*bounds["index"] % count, *(j for js in between + behind for j in js)])
+    adrift = involved & (joints["mode"] == PASSIVE)
+    if adrift.any():
+        raise ValueError(
+            f"a constraint depends on {robot.body.joint_names(adrift)}, which is passive and cannot brake: "
+            "leave it out with the constraint's links or joints, or describe the system by Dynamics"
+        )
+    lead = np.where(bounds["index"] < count, robot.control_period + brakes.shortest, 1.0)
+    room = (bounds["high"] - bounds["low"]) / 2 - (1 + EXTRA) * bounds["buffer"] - lead * bounds["drift"]
+    if (room <= 0).any():
+        cramped = np.isin(range(count), bounds["index"][room <= 0] % count)
+        raise ValueError(
+            f"no action is sure to keep {robot.body.joint_names(cramped)} within its limits for a control "
+            f"period of {robot.control_period:.3g} s: the period is too long for the model error and pushes"
+        )
+    return scene._replace(bounds=bounds, rates=rates, pairs=pairs)
