@@ -6,8 +6,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from safe_control.cmdp.evaluation import greedy
+from safe_control.cmdp.evaluation import as_probabilities, evaluate, greedy
 from safe_control.cmdp.file import Source, load
+from safe_control.mixture import Mixture
+from safe_control.policy import Policy
 
 Observation = NDArray[np.float32]
 
@@ -22,8 +24,8 @@ class CMDPEnv(gym.Env[Observation, np.int64]):
 
     def __init__(self, problem: Source) -> None:
         self.cmdp = cmdp = load(problem)
-        if cmdp.doomed_starts:
-            raise ValueError(f"no policy avoids the forbidden states from {cmdp.doomed_starts[0]!r}")
+        if cmdp.doomed_start:
+            raise ValueError(cmdp.doomed_start)
         width = int(cmdp.pair_action.max()) + 1
         self.observation_space = gym.spaces.Box(0.0, 1.0, (len(cmdp.states),), np.float32)
         self.action_space = gym.spaces.Discrete(width)
@@ -61,6 +63,23 @@ class CMDPEnv(gym.Env[Observation, np.int64]):
         reward = float(sum(sign * costs[name] for name, sign in cmdp.objective.items()))
         info = {"costs": costs, "action_mask": self.mask[self.state].copy()}
         return self._observe(), reward, ended, False, info
+
+    def exact_values(self, table: NDArray[np.floating[Any]]) -> dict[str, float]:
+        """The values of the policy that takes this env's actions with probabilities (states, actions)."""
+        played = self.pair >= 0
+        return evaluate(self.cmdp, np.bincount(self.pair[played], table[played], len(self.cmdp.actions)))
+
+    def as_policy(self, policy: Any) -> Policy | Mixture:
+        """A policy of the CMDP, or a mixture of them, in the form of a trained one for this env."""
+        if isinstance(policy, Mixture):
+            return Mixture([self.as_policy(member) for member in policy.members], policy.weights)
+        count, width = self.mask.shape
+        table = np.zeros((count, width))
+        table[self.cmdp.pair_state, self.cmdp.pair_action] = as_probabilities(self.cmdp, policy)
+        layer = [np.log(table + 1e-300)], [np.zeros(width)]
+        return Policy(
+            "categorical", *layer, np.zeros(count), np.ones(count), np.array(0), np.array(width - 1)
+        )
 
     def _draw(self, cumulative: NDArray[np.floating[Any]]) -> int:
         return int(cumulative.searchsorted(self.np_random.random() * cumulative[-1], side="right"))

@@ -43,7 +43,8 @@ def occupancy(cmdp: CMDP, policy: Any, discount: float) -> Floats:
 def bellman_solver(cmdp: CMDP, policy: Floats, discount: float) -> Callable[..., Floats]:
     """Factorise I - discount * P. `solver(r)` gives state values and `solver(initial, "T")` state visits."""
     system = sparse.eye_array(len(cmdp.states)) - cmdp.by_state(discount * policy) @ cmdp.transitions
-    return splu(system.tocsc()).solve
+    # The matrix is diagonally dominant, so it needs no pivoting, and its factors stay sparser without.
+    return splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
 
 
 def greedy(cmdp: CMDP, scores: Floats) -> Floats:

@@ -1,9 +1,9 @@
 """A finite constrained MDP, stored as one row for each pair of a state and an action available in it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,19 @@ class Limit(NamedTuple):
     def sign(self) -> float:
         return 1.0 if self.side == "at_most" else -1.0
 
+    def excess(self, values: Mapping[str, Any]) -> Any:
+        """By how much the values, numbers or cvxpy expressions, break this limit."""
+        return self.sign * (values[self.reward] - self.threshold)
+
     def __str__(self) -> str:
-        return f"{self.reward} {'<=' if self.sign > 0 else '>='} {self.threshold:.12g}"
+        return f"{self.reward} {'<=' if self.sign > 0 else '>='} {self.threshold:.9g}"
+
+
+def as_constraints(limits: Sequence[Limit]) -> dict[str, dict[str, float]]:
+    constraints: dict[str, dict[str, float]] = {}
+    for reward, side, threshold in limits:
+        constraints.setdefault(reward, {})[side] = threshold
+    return constraints
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,12 +84,17 @@ class CMDP:
     def limits(self) -> list[Limit]:
         return [Limit(name, *bound) for name, sides in self.constraints.items() for bound in sides.items()]
 
+    @property
+    def used(self) -> list[str]:
+        """The rewards in the objective and the constraints."""
+        return list(dict.fromkeys([*self.objective, *self.constraints]))
+
     def discount_of(self, reward: str) -> float:
         return self.discounts.get(reward, self.discount)
 
-    def common_discount(self, rewards: Sequence[str] = ()) -> float:
-        """The discount that the objective, the constraints and `rewards` share, or a ValueError."""
-        used = {name: self.discount_of(name) for name in (*self.objective, *self.constraints, *rewards)}
+    def common_discount(self, rewards: Sequence[str] | None = None) -> float:
+        """The discount that these rewards share, by default the `used` ones, or a ValueError."""
+        used = {name: self.discount_of(name) for name in (self.used if rewards is None else rewards)}
         if len(set(used.values())) > 1:
             raise ValueError(
                 f"the rewards have different discounts, {used}: no one occupancy measure gives all their "
@@ -90,6 +106,13 @@ class CMDP:
     def scale(self, reward: str) -> float:
         """The size of a reward, by which solvers divide it so that its unit does not matter."""
         return float(np.abs(self.rewards[reward]).max()) or 1.0
+
+    def normalised(self) -> "CMDP":
+        """The same problem with every reward of size 1."""
+        scales = {name: self.scale(name) for name in self.rewards}
+        limits = [limit._replace(threshold=limit.threshold / scales[limit.reward]) for limit in self.limits]
+        rewards = {name: reward / scales[name] for name, reward in self.rewards.items()}
+        return replace(self, rewards=rewards, constraints=as_constraints(limits))
 
     def weighted(self, weights: Mapping[str, float]) -> Floats:
         """The reward sum_i weights[i] * rewards[i], of shape (pairs,)."""
@@ -138,5 +161,8 @@ class CMDP:
         return (self.transitions @ self.doomed == 0) | self.doomed[self.pair_state]
 
     @property
-    def doomed_starts(self) -> list[str]:
-        return [self.states[state] for state in np.flatnonzero(self.doomed & (self.initial > 0))]
+    def doomed_start(self) -> str | None:
+        """Why no policy keeps out of the forbidden states, if none does."""
+        for state in np.flatnonzero(self.doomed & (self.initial > 0)):
+            return f"from the start {self.states[state]!r}, every policy may reach a forbidden state"
+        return None
