@@ -1,0 +1,3 @@
+from safe_control.cli import main
+
+main()

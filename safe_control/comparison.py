@@ -1,0 +1,97 @@
+"""`compare`: train each mode with each seed, evaluate all on the same episodes, and report."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from safe_control import training
+from safe_control.config import Config, load_config
+from safe_control.files import PathLike, claim_folder, read_data, write_atomically, write_json
+from safe_control.progress import counting, training_bars
+from safe_control.runs import Run
+
+if TYPE_CHECKING:
+    from safe_control.report.tables import Table
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`rows` are those of results.csv, and `table` has a line for each mode."""
+
+    folder: Path
+    rows: list[dict[str, Any]]
+    verdict: list[str]
+    table: "Table"
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+
+def compare(
+    config: PathLike | Mapping[str, Any] | Config,
+    out: PathLike | None = None,
+    *,
+    overrides: Iterable[str] = (),
+    resume: bool = False,
+    address: str | None = None,
+    progress: bool = False,
+) -> Comparison:
+    """Write a folder for each run, results.csv and report.html. `resume` repeats no finished work."""
+    config = load_config(config, overrides)
+    configs = config.runs()
+    for each in {each.mode: each for each in configs}.values():
+        training.check(each)
+    folder = _open_folder(config, out, resume)
+    names = [f"{each.mode}-{each.seed}" for each in configs]
+    with training_bars(dict(zip(names, configs, strict=True)), progress) as show:
+        folders = [folder / name for name in names]
+        runs = training.train_many(configs, folders, resume=resume, address=address, progress=show)
+    return _conclude(folder, runs, config.episodes, address, progress)
+
+
+def _open_folder(config: Config, out: PathLike | None, resume: bool) -> Path:
+    description = {"format": FORMAT, "config": config.model_dump(mode="json")}
+    if resume and out is None:
+        raise ValueError("--resume needs the folder of the interrupted comparison: give --out")
+    if resume and out and (stored := Path(out, "comparison.json")).exists():
+        before = load_config(read_data(stored)["config"])
+        if changed := [key for key, value in config if key != "resources" and value != getattr(before, key)]:
+            raise ValueError(f"cannot resume {out}: it was started with another {', '.join(changed)}")
+        return Path(out)
+    folder = claim_folder(out, config.task)
+    write_json(folder / "comparison.json", description)
+    return folder
+
+
+def _conclude(
+    folder: Path, runs: Sequence[Run], episodes: int, address: str | None, progress: bool
+) -> Comparison:
+    # These are slow to import, and an invalid config must be refused at once.
+    from safe_control.evaluation.parallel import parallel_map
+    from safe_control.evaluation.results import Method, Result, group_runs
+    from safe_control.report.building import write_comparison
+    from safe_control.report.outcomes import modes_table
+    from safe_control.report.tables import Table
+    from safe_control.report.verdict import verdict
+
+    results = {}
+    slowest_first = sorted(runs, key=lambda run: not run.config.filtered)
+    with counting("evaluating", len(runs), progress) as advance:
+        for result in parallel_map(partial(Result.of, count=episodes), slowest_first, address=address):
+            result.save()
+            results[result.run] = result
+            advance(1)
+    methods = [
+        Method(label, [results[run] for run in members]) for label, members in group_runs(runs).items()
+    ]
+    rows = [results[run].row() for run in runs]
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    table = Table("results", "", columns, [[row.get(key) for key in columns] for row in rows])
+    write_atomically(folder / "results.csv", table.csv())
+    write_comparison(folder, methods)
+    return Comparison(folder, rows, verdict(methods), modes_table(methods))

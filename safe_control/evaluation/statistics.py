@@ -1,0 +1,104 @@
+"""Two-sided 95% intervals, and the test that tells two methods apart."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+CONFIDENCE = 0.95
+UPPER_QUANTILE = (1 + CONFIDENCE) / 2
+TAIL = 0.1
+RESAMPLES = 2000
+DRAWS_AT_ONCE = 1_000_000
+
+
+class Interval(NamedTuple):
+    """An estimate with its confidence bounds."""
+
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+
+def rate_interval(count: int, total: int) -> Interval:
+    """The exact (Clopper-Pearson) interval of a chance, from `count` events in `total` trials."""
+    low, high = stats.binomtest(count, total).proportion_ci(CONFIDENCE, method="exact")
+    return Interval(count / total, float(low), float(high))
+
+
+def bootstrap_interval(values: ArrayLike, statistic: Callable[..., np.ndarray] = np.mean) -> Interval:
+    """A percentile bootstrap interval, widened for the tail that a sample has not yet shown.
+
+    The plain bootstrap covers too rarely on skewed costs. So the upper bound comes from the sample plus one
+    more copy of its largest value, and the lower bound likewise. On zeros and ones this is close to
+    Clopper-Pearson, which adds a success for one bound and a failure for the other.
+    """
+    sample = np.asarray(values, dtype=float)
+    estimate = float(statistic(sample, axis=-1))
+    if sample.min() == sample.max():
+        return Interval(estimate, estimate, estimate)
+    padded = np.stack([np.append(sample, sample.min()), np.append(sample, sample.max())])
+    low, high = stats.bootstrap(
+        (padded,),
+        statistic,
+        axis=-1,
+        n_resamples=RESAMPLES,
+        batch=max(1, DRAWS_AT_ONCE // padded.size),
+        confidence_level=CONFIDENCE,
+        method="percentile",
+        rng=np.random.default_rng(0),
+    ).confidence_interval
+    return Interval(estimate, float(low[0]), float(high[1]))
+
+
+def cvar(values: np.ndarray, axis: int = -1) -> np.ndarray:
+    """The mean of the largest tenth of the values. The value on the border counts in part."""
+    size = values.shape[axis]
+    weights = np.clip(TAIL * size - np.arange(size)[::-1], 0, 1)
+    return np.average(np.sort(values, axis=axis), axis=axis, weights=weights)
+
+
+def ratio_scores(numerators: np.ndarray, denominators: np.ndarray) -> np.ndarray:
+    """One score for each episode, whose mean is the ratio of the sums and whose spread is that ratio's.
+
+    This is the delta method: r + (a_i - r b_i) / mean(b), with r = sum(a) / sum(b).
+    """
+    ratio = numerators.sum() / denominators.sum()
+    return ratio + (numerators - ratio * denominators) / denominators.mean()
+
+
+def seed_interval(runs: Sequence[Interval]) -> Interval:
+    """The mean over training seeds: Student's interval, and never narrower than the runs' own on average."""
+    mean, low, high = np.mean(runs, axis=0).tolist()
+    if len(runs) == 1:
+        return runs[0]
+    half = float(stats.t.ppf(UPPER_QUANTILE, len(runs) - 1) * stats.sem([run.mean for run in runs]))
+    return Interval(mean, min(low, mean - half), max(high, mean + half))
+
+
+def difference_interval(first: np.ndarray, second: np.ndarray) -> Interval:
+    """The interval of mean(first) - mean(second), each of shape (training seeds, the same episodes).
+
+    Three variances add up, with Welch's degrees of freedom: that of each method's training seeds, and that
+    of the paired differences between episodes. One seed says nothing of a method, so its bounds are infinite.
+    """
+    paired = first.mean(axis=0) - second.mean(axis=0)
+    mean = float(paired.mean())
+    samples = [first.mean(axis=1), second.mean(axis=1), paired]
+    sizes = np.array([len(sample) for sample in samples])
+    if sizes.min() < 2:
+        return Interval(mean, -math.inf, math.inf)
+    variances = np.array([sample.var(ddof=1) for sample in samples]) / sizes
+    if not variances.any():
+        return Interval(mean, mean, mean)
+    shares = variances / variances.sum()
+    freedom = 1 / (shares**2 / (sizes - 1)).sum()
+    half = float(stats.t.ppf(UPPER_QUANTILE, freedom) * math.sqrt(variances.sum()))
+    return Interval(mean, mean - half, mean + half)

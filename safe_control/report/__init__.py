@@ -1,0 +1,1 @@
+"""The offline report: its verdict, charts, tables and page."""

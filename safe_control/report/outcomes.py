@@ -1,0 +1,131 @@
+"""The tables and the main chart of a comparison: how the trained policies did on held-out episodes."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+from safe_control.evaluation.results import Method, Result
+from safe_control.evaluation.statistics import Interval
+from safe_control.report.charts import Chart, Series
+from safe_control.report.summaries import budget_cells, filter_cells, violation_rows
+from safe_control.report.tables import Table, number, percent, with_bounds
+
+TITLES = {
+    "success_rate": "Success rate",
+    "energy": "Energy an episode (J)",
+    "energy_per_success": "Energy a success (J)",
+    "success_per_joule": "Success per joule",
+    "return": "Return",
+    "violation_rate": "Episodes with a violation",
+    "unfiltered.success_rate": "Success without the filter",
+    "unfiltered.violation_rate": "Violating episodes without the filter",
+}
+
+
+def trade_off(methods: Sequence[Method]) -> list[Chart]:
+    """Success against energy, or what stands in for them where the env gives neither."""
+    x = next((name for name in ("energy", "cost") if methods[0].interval(name)), "length")
+    y = "success_rate" if methods[0].interval("success_rate") else "return"
+    series, notes = [], {}
+    for method in methods:
+        series += [
+            _points(method.label, method.results, x, y, True),
+            _points(method.label, [method], x, y, False),
+        ]
+        if rate := method.interval("violation_rate"):
+            notes[method.label] = f"violates in {percent(rate.mean)} of episodes"
+    xlabel = TITLES.get(x, f"Episode {x}")
+    title = f"{methods[0].results[0].run.config.task}: {TITLES[y].lower()} against {x}"
+    caption = "Small marks are runs. A large mark is a mode's mean, with its 95% intervals."
+    return [Chart("success_vs_energy", title, xlabel, TITLES[y], series, caption, {}, y != "return", notes)]
+
+
+def _points(label: str, sources: Sequence[Result | Method], x: str, y: str, faint: bool) -> Series:
+    xs, ys = (list(zip(*(each.interval(name) or () for each in sources), strict=True)) for name in (x, y))
+    bounds = [None] * 4 if faint else [*ys[1:], *xs[1:]]
+    return Series(label, xs[0], ys[0], *bounds, line=False, faint=faint)
+
+
+def _cells(source: Result | Method, *names: str) -> dict[str, str | None]:
+    return {TITLES[name]: with_bounds(source.interval(name), name.endswith("_rate")) for name in names}
+
+
+def modes_table(methods: Sequence[Method]) -> Table:
+    rows = []
+    for method in methods:
+        first = "success_rate" if method.interval("success_rate") else "return"
+        steps, count = method.training_total("train_violating_steps"), len(method.results)
+        met = sum(not result.missed_budgets() for result in method.results)
+        rows.append(
+            {"Mode": method.label}
+            | _cells(method, first, "energy", "violation_rate")
+            | {"Violating steps in training": None if steps is None else f"{steps / count:,.0f}"}
+            | {"Runs within budget": f"{met} of {count}" if method.results[0].summary["budgets"] else None}
+        )
+    return Table.of("modes", "Modes", rows, "Means over the training seeds, with 95% intervals.")
+
+
+def differences_table(methods: Sequence[Method]) -> Table:
+    rows = []
+    for first, second in itertools.combinations(methods, 2):
+        row = {"Difference": f"{second.label} - {first.label}"}
+        for name in ("success_per_joule", "success_rate", "energy", "violation_rate", "return"):
+            if gap := second.minus(first, name):
+                row[TITLES[name]] = _difference(gap, 100 if name.endswith("_rate") else 1)
+        rows.append(row)
+    caption = "On paired episodes, with the training seed as the unit. Rates differ in percentage points."
+    return Table.of("differences", "Differences between modes", rows, caption)
+
+
+def _difference(gap: Interval, scale: float) -> str:
+    mean, low, high = (number(scale * value) for value in gap)
+    bounds = f" [{low}, {high}]" if math.isfinite(gap.low) else ""
+    return f"{f'{mean}, clear' if gap.excludes_zero else 'no clear difference'}{bounds}"
+
+
+def budgets_table(methods: Sequence[Method]) -> Table:
+    rows = [
+        {"Run": result.name, "Budget": name, **budget_cells(budget)}
+        | {"Has a multiplier": "yes" if name in result.run.config.enforced() else "no"}
+        for method in methods
+        for result in method.results
+        for name, budget in result.summary["budgets"].items()
+    ]
+    caption = "An outcome is not certain when the limit lies inside the 95% interval."
+    return Table.of("budgets", "Budgets on held-out episodes", rows, caption)
+
+
+def violations_table(methods: Sequence[Method]) -> Table:
+    rows = [
+        {"Run": result.name} | row
+        for method in methods
+        for result in method.results
+        for row in violation_rows(result.summary)
+        if result.summary["violations"][row["Constraint"]]["rate"]["mean"]
+    ]
+    caption = "Only constraints that a run broke. Depth is in the constraint's own unit."
+    return Table.of("violations", "Violations on held-out episodes", rows, caption)
+
+
+def filter_table(methods: Sequence[Method]) -> Table:
+    rows = [
+        {"Run": result.name}
+        | filter_cells(activity)
+        | _cells(result, "unfiltered.success_rate", "unfiltered.violation_rate")
+        for method in methods
+        for result in method.results
+        if (activity := result.summary["filter"])
+    ]
+    return Table.of("filter", "The filter, and the same policies without it", rows)
+
+
+def runs_table(methods: Sequence[Method]) -> Table:
+    rows = [
+        {"Run": result.name}
+        | _cells(result, "success_rate", "energy", "energy_per_success", "violation_rate", "return")
+        | {"Violating steps in training": result.run.summary().get("train_violating_steps")}
+        | {"Training (s)": result.run.summary().get("seconds")}
+        for method in methods
+        for result in method.results
+    ]
+    return Table.of("runs", "Runs", rows, "With 95% intervals over the episodes.")

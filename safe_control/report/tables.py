@@ -1,0 +1,82 @@
+"""Tables for the terminal, the page and spreadsheets, and how numbers read in them."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import rich.box
+import rich.table
+from rich.text import Text
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@dataclass(frozen=True)
+class Table:
+    """`name` is the stem of the table's CSV file. A cell is text, a number, or None when not measured."""
+
+    name: str
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    caption: str = ""
+
+    @classmethod
+    def of(cls, name: str, title: str, records: Sequence[Mapping[str, Any]], caption: str = "") -> "Table":
+        """A table with a column for each key that some record has a value for."""
+        keys = dict.fromkeys(key for record in records for key, value in record.items() if value is not None)
+        return cls(name, title, list(keys), [[row.get(key) for key in keys] for row in records], caption)
+
+    def csv(self) -> str:
+        text = io.StringIO()
+        rows = [self.columns, *self.rows]
+        csv.writer(text).writerows([[_not_a_formula(cell) for cell in row] for row in rows])
+        return text.getvalue()
+
+    def __rich__(self) -> rich.table.Table:
+        table = rich.table.Table(
+            title=Text(self.title, "bold"), title_justify="left", box=rich.box.SIMPLE_HEAD, pad_edge=False
+        )
+        for column in self.columns:
+            table.add_column(Text(column), overflow="fold")
+        for row in self.rows:
+            table.add_row(*(Text(cell_text(cell)) for cell in row))
+        return table
+
+
+def cell_text(cell: Any) -> str:
+    return number(cell) if isinstance(cell, float) else "" if cell is None else str(cell)
+
+
+def number(value: float) -> str:
+    """Three significant digits, or a whole number from 100 up."""
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    return (
+        np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
+        if abs(value) >= 1e-4
+        else f"{value + 0.0:.2g}"
+    )
+
+
+def percent(value: float) -> str:
+    """A rate as a percentage. Only exactly 0 and 1 read as 0% and 100%."""
+    return f"{100 * value:.4f}".rstrip("0") + "%" if 0.999 < value < 1 else f"{number(100 * value)}%"
+
+
+def with_bounds(interval: Sequence[float] | None, rate: bool = False) -> str | None:
+    """An interval (mean, low, high) as "mean [low, high]"."""
+    if interval is None:
+        return None
+    mean, low, high = map(percent if rate else number, interval)
+    return f"{mean} [{low}, {high}]"
+
+
+def _not_a_formula(cell: Any) -> Any:
+    """Quote text that a spreadsheet would run. A negative number with its bounds is left to read as it is."""
+    if not isinstance(cell, str) or not cell.startswith(FORMULA_STARTS):
+        return cell
+    return f"'{cell}" if cell.strip("0123456789.,-+%e[] ") else cell
