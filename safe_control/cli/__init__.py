@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from safe_control.cli import compare, evaluate, export, replay, report, search, stress, train
+from safe_control.cli import compare, evaluate, export, frontier, replay, report, search, solve, stress, train
 
 app = typer.Typer(
     help="Train, compare, evaluate and export safe policies for robot simulations.",
@@ -13,7 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (compare, train, evaluate, stress, search, replay, report, export):
+for module in (compare, train, evaluate, stress, search, replay, frontier, solve, report, export):
     app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 
 

@@ -86,7 +86,8 @@ def open_subject(source: Any, deterministic: bool = False, threshold: float | No
         return Subject(partial(PolicyAgent, source, deterministic), source)
     if isinstance(source, Mixture):
         members = [open_subject(member, deterministic).make_agent for member in source.members]
-        return Subject(partial(MixtureAgent, members, source.weights), source)
+        subject = Subject(partial(MixtureAgent, members, source.weights), source)
+        return subject.trained_as(source.config) if source.config else subject
     if hasattr(source, "get_vec_normalize_env"):
         agent = _foreign("stable-baselines3").StableBaselinesAgent
         return Subject(partial(agent, source.policy, source.get_vec_normalize_env(), deterministic))
@@ -104,9 +105,7 @@ def _open_named(name: str, deterministic: bool) -> Subject:
         agent, own_filter = manifest.agent(path, deterministic), manifest.filter or FilterSettings()
         return Subject(agent, None, manifest.scenario, manifest.constraints, own_filter)
     if (path / "mixture.json").is_file():
-        mixture = Mixture.load(path)
-        subject = open_subject(mixture, deterministic)
-        return subject.trained_as(mixture.config) if mixture.config else subject
+        return open_subject(Mixture.load(path), deterministic)
     if (path / "rllib_checkpoint.json").is_file():
         optional("ray.rllib", "safe-control[train]")
         foreign = _foreign("safe-control[train]")

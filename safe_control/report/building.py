@@ -18,7 +18,7 @@ from safe_control.runs import Run
 # A folder that holds one of these files gives the sentences and the section that its function returns.
 OTHER_RESULTS = {
     "stress.json": "safe_control.report.stress:stress_section",
-    "frontier.json": "safe_control.report.frontier:frontier_section",
+    "frontier.json": "safe_control.pareto.page:frontier_section",
 }
 
 

@@ -67,6 +67,9 @@ def _drawing(trace: Mapping[str, Any], extent: np.ndarray) -> dict[str, Any]:
         "height": round(TOP + height + BOTTOM),
         "frame": {"x": left, "y": top, "width": round(right - left, 1), "height": round(bottom - top, 1)},
         "hazards": [ellipse(*hazard) for hazard in scene["hazards"]],
+        "clearances": [
+            ellipse(x, y, radius + scene.get("robot_radius", 0)) for x, y, radius in scene["hazards"]
+        ],
         "goal": ellipse(*scene["goal"]),
         "axes": scene["axes"],
         "points": place(trace["path"]),
