@@ -106,6 +106,9 @@ class ArmReach(JointedTask):
             "axes": ["y (m)", "z (m)"],
         }
 
+    def danger(self) -> Sequence[Any]:
+        return [*(zone.center for zone in self._zones), (0.4, 0.0, -0.2), (0.0, 0.0, 0.2)]
+
     def draw(self) -> None:
         self.markers.show("floor", (0, 0, -0.01), GROUND, halfExtents=(1, 1, 0.01))
         self.markers.show("goal", self.goal, GOAL, radius=GOAL_RADIUS / 2)

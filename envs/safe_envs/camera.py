@@ -42,9 +42,10 @@ class Markers:
         self._bodies: dict[Any, int] = {}
 
     def show(self, key: Any, position: Sequence[float], color: Sequence[float], **shape: Any) -> None:
-        """Put marker `key` at `position`. `shape` is a sphere's `radius` or a box's `halfExtents`."""
+        """Put marker `key` at `position`. `shape` is `radius`, `radius` and `length`, or `halfExtents`."""
         if key not in self._bodies:
-            kind = pybullet.GEOM_SPHERE if "radius" in shape else pybullet.GEOM_BOX
+            round_kind = pybullet.GEOM_CYLINDER if "length" in shape else pybullet.GEOM_SPHERE
+            kind = round_kind if "radius" in shape else pybullet.GEOM_BOX
             look = pybullet.createVisualShape(kind, rgbaColor=color, physicsClientId=self._client, **shape)
             self._bodies[key] = pybullet.createMultiBody(0, -1, look, physicsClientId=self._client)
         pybullet.resetBasePositionAndOrientation(self._bodies[key], position, (0, 0, 0, 1), self._client)

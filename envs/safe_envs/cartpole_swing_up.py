@@ -84,6 +84,9 @@ class CartPoleSwingUp(JointedTask):
             "axes": ["cart position (m)", "height of the pole's tip (m)"],
         }
 
+    def danger(self) -> Sequence[Any]:
+        return [(-2 * TRACK,), (2 * TRACK,)]
+
     def draw(self) -> None:
         for side in (-1, 1):
             self.markers.show(side, (side * (TRACK + 0.12), 0, 0), HAZARD, halfExtents=(0.02, 0.08, 0.12))

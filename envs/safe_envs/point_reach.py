@@ -94,6 +94,7 @@ class PointReach(JointedTask):
             "bounds": [-ARENA, ARENA, -ARENA, ARENA],
             "hazards": [[hazard.real, hazard.imag, HAZARD_RADIUS] for hazard in self.hazards],
             "goal": [self.goal.real, self.goal.imag, GOAL_RADIUS],
+            "robot_radius": ROBOT_RADIUS,
             "axes": ["x (m)", "y (m)"],
         }
 

@@ -114,6 +114,10 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
     def scene(self) -> dict[str, Any]:
         """Return `bounds` [xmin, xmax, ymin, ymax], `hazards` [[x, y, r]], `goal` [x, y, r] and `axes`."""
 
+    def danger(self) -> Sequence[Any]:
+        """Return targets for `steer` that would break a constraint, for hostile tests."""
+        return [hazard[:2] for hazard in self.scene()["hazards"]]
+
     def draw(self) -> None:
         """Move the bodies that are only there to be seen. Called only when a picture is needed."""
 

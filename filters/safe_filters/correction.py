@@ -12,7 +12,8 @@ from safe_filters.model import Constraint, Model, Uncertainty
 from safe_filters.projection import Projection
 
 ITERATIONS = 6
-RETREATS = (0.5, 0.2, 0.0)  # how much of the way from the backup plan to the target each retry aims
+AIMED = 2  # of these, how many seek the nearest plan; the rest only make the last one safe
+RETREATS = (0.6, 0.25, 0.05, 0.0)  # where each retry starts, from the backup plan to the last one tried
 TAIL_WEIGHT = 0.03  # later actions of a plan only need to stay near their guess
 SNAP = 0.02  # a first action this near the proposed one, in action scales, is tried as proposed
 
@@ -76,12 +77,12 @@ class ModelFilter(SafetyFilter):
         clone.model.detach()
         return clone
 
-    def correct(self, target: Floats, state: Floats) -> tuple[Floats, Status]:
+    def correct(self, target: Floats, state: Floats, guess: Floats | None = None) -> tuple[Floats, Status]:
         """Return the safe plan nearest to `target`, which starts with the proposed action, and a status."""
         self.forecast.begin(state)
-        plan = self.search(target)
+        plan = self.search(target, guess)
         if plan is None:
-            plan, status = self._retreat(target, state)
+            plan, status = self._retreat(self._tried, state)
         else:
             size = len(self.low)
             same = plan[:size].tobytes() == target[:size].tobytes()
@@ -89,15 +90,26 @@ class ModelFilter(SafetyFilter):
         # From an unsafe state, a forecast passes plans that lead back to safety. They are still not safe.
         return plan, Status.RELAXED if self.forecast.margin < 0 else status
 
-    def search(self, target: Floats) -> Floats | None:
-        """Return a checked plan near `target`, or None. Call `forecast.begin` first."""
+    def search(self, target: Floats, guess: Floats | None = None) -> Floats | None:
+        """Return a checked plan near `target`, or None. Call `forecast.begin` first.
+
+        If `target` is unsafe, `guess` is checked next, so that the forecast can linearise near the answer.
+        """
         plan: Floats | None = self._within_limits(target)
         may_snap = self.horizon > 1
         for iteration in range(ITERATIONS):
             assert plan is not None
+            self._tried = plan
             if self.forecast.check(plan) == 0 and self._project.allows(plan, 1e-6 if iteration else 0.0):
                 return plan
-            plan = self._project(self.forecast.cuts, target)
+            if guess is not None and iteration == 0:
+                self.forecast.check(guess)
+            # Aiming at a far target slides along curved constraints for ever; aiming at the plan converges.
+            aim = target if iteration < AIMED or self.horizon > 1 else plan
+            plan = self._project(self.forecast.cuts, aim)
+            if plan is None:
+                # Cuts ask for more than safety does, so a plan that nearly meets them may still pass.
+                plan = self._project(self.forecast.cuts, aim, soft=True)
             if plan is None:
                 break
             size = len(self.low)
@@ -117,12 +129,12 @@ class ModelFilter(SafetyFilter):
     def _within_limits(self, plan: Floats) -> Floats:
         return np.minimum(np.maximum(plan, self._low), self._high)
 
-    def _retreat(self, target: Floats, state: Floats) -> tuple[Floats, Status]:
+    def _retreat(self, failed: Floats, state: Floats) -> tuple[Floats, Status]:
         """Cuts made far from any safe plan can mislead, so start again ever nearer to the backup plan."""
         backup = self.fallback_plan()
         for share in RETREATS:
             self.forecast.begin(state)
-            plan = self.search(backup + share * (self._within_limits(target) - backup))
+            plan = self.search(backup + share * (failed - backup))
             if plan is not None:
                 return plan, Status.FALLBACK if np.array_equal(plan, backup) else Status.CORRECTED
         return self._violate_least(backup, state)

@@ -93,7 +93,7 @@ class Binding:
         for slot, low, high in zip(slots, lows, highs, strict=True):
             buffer = DISTANCE_BUFFER if self.body.joints[slot]["sliding"] else ANGLE_BUFFER
             if np.isfinite([low, high]).any():
-                self._bounds.append((name, slot, low, high, min(buffer, (high - low) / 50), 0.0))
+                self._bounds.append((name, slot, low, high, min(buffer, (high - low) / 50), 0.0, 0.0))
 
     def _add_speed_limits(self, limit: kinds.SpeedLimit, name: int) -> None:
         slots = self._slots(limit.joints)
@@ -101,7 +101,9 @@ class Binding:
         for slot, speed in zip(slots, each(speeds, "the speed limit", len(slots)), strict=True):
             if speed <= 0:
                 raise ValueError(f"SpeedLimit needs a positive limit for every joint, got {speeds}")
-            self._bounds.append((name, len(self.body.joints) + slot, -speed, speed, RATE_BUFFER * speed, 0.0))
+            self._bounds.append(
+                (name, len(self.body.joints) + slot, -speed, speed, RATE_BUFFER * speed, 0.0, 0.0)
+            )
 
     def _shapes(self, hulls: Sequence[tuple[int, Hull]]) -> list[int]:
         self._hulls += hulls

@@ -22,31 +22,21 @@ class Brakes(NamedTuple):
     spare: Floats  # N m or N, for each joint
     levers: Floats  # m/rad: the farthest that any geometry is from each joint; 0 for a sliding joint
     shortest: float  # s
-    most_energy: float  # J: beyond this kinetic energy, Coriolis forces could use up the spare torque
+    pace: Floats  # s/rad: beyond ||pace * v|| = 1, Coriolis forces could use up the spare torque
 
 
 @kernel
-def momentum_and_energy(tree: Tree, path: Path, k: int, work: Work, mass_scale: float) -> float:
-    """Set M v at sample k, over the controlled joints, and return their kinetic energy."""
-    joints, count, state = tree.joints, len(tree.joints), path.states[k]
-    equations(tree, state, path.poses[k], work, mass_scale)
-    energy = 0.0
-    for i in range(count):
-        momentum = 0.0
-        for j in range(count):
-            if joints[i].mode >= TORQUE and joints[j].mode >= TORQUE:
-                momentum += work.mass[i, j] * state[count + j]
-        work.vectors[MOMENTUM, i] = momentum
-        energy += momentum * state[count + i] / 2
-    return energy
-
-
-@kernel
-def append_braking(tree: Tree, brakes: Brakes, path: Path, end: int, work: Work) -> int:
-    """Add the braking path after sample `end`, whose momentum is set. Return the last sample."""
+def append_braking(tree: Tree, brakes: Brakes, path: Path, end: int, work: Work, mass_scale: float) -> int:
+    """Add the braking path after sample `end`, and return the last sample."""
     joints, count, state = tree.joints, len(tree.joints), path.states[end]
     momentum, tau_slope = work.vectors[MOMENTUM], work.vectors[SLOPE]
+    equations(tree, state, path.poses[end], work, mass_scale)
     load = turning = sweeping = 0.0
+    for i in range(count):
+        momentum[i] = 0.0
+        for j in range(count):
+            if joints[j].mode >= TORQUE:
+                momentum[i] += work.mass[i, j] * state[count + j]
     for j in range(count):
         load += (momentum[j] / brakes.spare[j]) ** 2
         if joints[j].mode >= TORQUE and brakes.levers[j]:

@@ -8,11 +8,11 @@ import math
 
 from safe_filters.arrays import Floats
 from safe_filters.cuts import Cuts, add_cut
-from safe_filters.robot.braking import Brakes, append_braking, momentum_and_energy
+from safe_filters.robot.braking import Brakes, append_braking
 from safe_filters.robot.distance import distance, rough_distance, track
 from safe_filters.robot.margins import add_point_slope, add_slope, bound_margin, clear_gradient, rate_margin
-from safe_filters.robot.stepping import IDEAL_MOTORS, roll_out
-from safe_filters.robot.tables import MOMENTUM, Path, Scene, Tree, Work
+from safe_filters.robot.stepping import roll_out
+from safe_filters.robot.tables import Path, Scene, Tree, Work
 from safe_filters.robot.vectors import ZERO, entry_point, kernel, times
 
 FIRST_FLOOR = 0.4  # buffers at the start of a path; 1 at its end
@@ -20,7 +20,7 @@ EXTRA = 0.5  # buffers that a cut asks for beyond the floor
 RECOVERY = 2.0  # buffers that a path must regain of a negative margin
 NEAR = 3.0  # buffers above the floor within which a passing pair gets a cut too
 WILD = 30.0  # a shortfall at which the braking path is too far off to be worth linearising
-ENERGY_BUFFER = 0.04
+PACE_BUFFER = 0.04
 
 # The shortfall, the smallest margin, and the index of that margin's name.
 Verdict = tuple[float, float, int]
@@ -66,16 +66,24 @@ def _check_bounds(
             margin = bound_margin(bound, path.states[k])
             progress = min(k / substeps, 1.0) if speed else (path.times[k] / path.times[last]) ** 2
             drift = bound.drift * (progress if speed else path.times[k])
-            excess = (margin - floor(bound.buffer, drift, progress, now, RECOVERY)) / bound.buffer
+            least = (
+                floor(bound.buffer, drift, progress, now, RECOVERY) + path.doubts[min(k, end), bound.index]
+            )
+            if bound.reserve and k % substeps == 0:
+                least += bound.reserve
+            excess = (margin - least) / bound.buffer
             smallest = min(smallest, margin)
             if not excess >= worst:
                 worst, at, worst_progress = excess, k, progress
         verdict = _merge(verdict, worst, smallest, bound.name)
         if worst < cut_below:
-            value = path.states[at, bound.index]
-            clear_gradient(path)
-            add_slope(path, at, bound.index, 1.0 if value - bound.low < bound.high - value else -1.0)
-            cut(cuts, path, plan, bound.buffer, worst, worst_progress)
+            above_middle = 2 * path.states[at, bound.index] - bound.low - bound.high
+            side = -1.0 if above_middle > 0 else 1.0
+            for other_side in range(1 + (speed and cut_below == math.inf)):
+                clear_gradient(path)
+                add_slope(path, at, bound.index, -side if other_side else side)
+                excess = worst + abs(above_middle) / bound.buffer if other_side else worst
+                cut(cuts, path, plan, bound.buffer, excess, worst_progress)
     return verdict
 
 
@@ -164,18 +172,22 @@ def check_plan(
     count, end = len(tree.joints), periods * tree.engine[0].substeps
     first_check = cuts.count[0] == 0
     roll_out(tree, path, work, plan, periods, mass_scale)
-    energy = momentum_and_energy(tree, path, end, work, 1.0 if mass_scale == IDEAL_MOTORS else mass_scale)
-    pace = math.sqrt(energy / brakes.most_energy)
-    excess = (1 - pace) / ENERGY_BUFFER
+    pace = 0.0
+    for j in range(count):
+        pace += (brakes.pace[j] * path.states[end, count + j]) ** 2
+    pace = math.sqrt(pace)
+    excess = (1 - pace) / PACE_BUFFER
     if excess < NEAR:
         clear_gradient(path)
         for j in range(count):
-            add_slope(path, end, count + j, -work.vectors[MOMENTUM, j] * pace / (2 * energy))
-        cut(cuts, path, plan, ENERGY_BUFFER, excess, 1.0)
+            add_slope(path, end, count + j, -(brakes.pace[j] ** 2) * path.states[end, count + j] / pace)
+        cut(cuts, path, plan, PACE_BUFFER, excess, 1.0)
 
+    last = end
     verdict = _merge(_check_bounds(tree, scene, path, cuts, plan, end, end, -math.inf), excess, 0.0, -1)
-    last = end if verdict[0] > WILD else append_braking(tree, brakes, path, end, work)
-    verdict = _merge(_check_bounds(tree, scene, path, cuts, plan, end, last, -math.inf), excess, 0.0, -1)
+    if verdict[0] <= WILD:
+        last = append_braking(tree, brakes, path, end, work, mass_scale if mass_scale else 1.0)
+        verdict = _merge(_check_bounds(tree, scene, path, cuts, plan, end, last, -math.inf), excess, 0.0, -1)
     verdict = _check_rates(tree, scene, path, cuts, plan, end, verdict)
     if last > end and len(scene.pairs):
         track(scene, path, last)

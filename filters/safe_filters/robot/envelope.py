@@ -1,5 +1,6 @@
 """What a robot can rely on for braking, and how far it can stray from its model, over its whole range."""
 
+import itertools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from safe_filters.arrays import Floats
 from safe_filters.model import Uncertainty
 from safe_filters.robot.braking import Brakes
-from safe_filters.robot.probe import Terms, random_poses
+from safe_filters.robot.probe import Probe, Terms, random_poses
 from safe_filters.robot.tables import TORQUE, VELOCITY
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 POSES = 200
 SHORTEST_BRAKING = 0.04  # s
-CORIOLIS_SHARE = 0.5  # of the spare torque, at the most energy, in all but one pose in a hundred
+CORIOLIS_SHARE = 0.6  # of the spare torque, at full pace, in all but one motion in a hundred
 
 
 def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats]:
@@ -48,7 +49,7 @@ def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats]:
         response = np.linalg.norm(inverse[:, None] @ jacobians, axis=-1).max(axis=(0, 1))
         drift = drift + uncertainty.push * robot.control_period * response / (1 - uncertainty.mass)
     shortest = max(SHORTEST_BRAKING, robot.control_period)
-    return Brakes(spare, _levers(robot), shortest, _most_energy(robot, poses, terms, spare)), drift
+    return Brakes(spare, _levers(robot), shortest, _pace(robot, poses[:24], spare)), drift
 
 
 def _jacobians(robot: "Robot", terms: list[Terms]) -> Floats:
@@ -77,15 +78,27 @@ def _levers(robot: "Robot") -> Floats:
     return np.where(joints["sliding"], 0.0, reach[1:])
 
 
-def _most_energy(robot: "Robot", poses: Floats, terms: list[Terms], spare: Floats) -> float:
-    """Coriolis torques grow in proportion to kinetic energy. Find how fast, over random motions."""
-    rng, driven, shares = np.random.default_rng(0), robot.driven, []
-    for pose, still in zip(poses, terms, strict=True):
-        direction = rng.normal(size=len(driven))
-        speeds = np.zeros(len(pose))  # of one joule
-        root = np.linalg.cholesky(still.mass[np.ix_(driven, driven)])
-        speeds[driven] = np.linalg.solve(root.T, direction * np.sqrt(2 / (direction @ direction)))
-        # Damping is odd in the speeds, and cancels.
-        both_ways = robot.probe.terms(pose, speeds).bias + robot.probe.terms(pose, -speeds).bias
-        shares.append((abs(both_ways / 2 - still.bias) / spare).max())
-    return CORIOLIS_SHARE / max(float(np.quantile(shares, 0.99)), 1e-12)
+def _pace(robot: "Robot", poses: Floats, spare: Floats) -> Floats:
+    """Fit an ellipsoid of joint speeds, ||pace * v|| <= 1, within which Coriolis torques leave room to brake."""
+    tree, driven = robot.tree, robot.driven
+    undamped = tree._replace(engine=tree.engine.copy(), joints=tree.joints.copy())
+    undamped.engine["gravity"] = undamped.engine["link_damping"] = undamped.joints["damping"] = 0
+    probe, units = Probe(undamped), np.eye(len(spare))[driven]
+
+    # The torques are quadratic forms in the speeds. Polarisation gives their matrices, as shares of the spare.
+    forms = np.zeros((len(poses), len(driven), len(driven), len(spare)))
+    for j, k in itertools.combinations_with_replacement(range(len(driven)), 2):
+        forms[:, j, k] = forms[:, k, j] = [
+            probe.terms(pose, units[j] + units[k]).bias / spare for pose in poses
+        ]
+    own = np.einsum("pjji->pji", forms) / 4
+    forms = (forms - own[:, :, None] - own[:, None]) / 2
+
+    # Choose the axes so that each joint, at its own top speed, adds as much torque as any other.
+    coupling, tops = abs(forms).max(axis=(0, 3)) + 1e-9, np.ones(len(driven))
+    for _ in range(20):
+        tops = np.sqrt(tops / (coupling @ tops))
+    directions = np.random.default_rng(0).normal(size=(100, len(driven)))
+    speeds = tops * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    shares = abs(np.einsum("pjki,sjk->psi", forms, speeds[:, :, None] * speeds[:, None])).max(axis=-1)
+    return np.sqrt(np.quantile(shares, 0.99) / CORIOLIS_SHARE) / tops @ units

@@ -37,7 +37,9 @@ class RobotForecast(Forecast):
         self._end = horizon * int(robot.tree.engine["substeps"][0])
         self._path = self._binding.new_path(self._end + MOST_SAMPLES + 1, plan_size)
         self._work = new_work(len(robot.tree.joints))
-        self.cuts = empty_cuts(len(self._scene.bounds) + SPARE_CUTS + 2 * (horizon - 1), plan_size)
+        self.cuts = empty_cuts(
+            len(self._scene.bounds) + len(robot.low) + SPARE_CUTS + 2 * (horizon - 1), plan_size
+        )
 
         self._mass_scales = sorted({1 - uncertainty.mass, 1 + uncertainty.mass})
         # PyBullet's motors ignore effort limits unless told them, so both kinds must be safe.

@@ -14,13 +14,14 @@ from safe_filters.bullet import pybullet
 from safe_filters.constraints import Selection
 from safe_filters.model import Constraint, Forecast, Gauge, Model, Uncertainty
 from safe_filters.robot.actuation import actuate
-from safe_filters.robot.body import read_body, require_body, rotation
+from safe_filters.robot.body import read_body, rotation
 from safe_filters.robot.forecast import RobotForecast
 from safe_filters.robot.gauge import RobotGauge
 from safe_filters.robot.hulls import read_hulls
+from safe_filters.robot.motor_order import motor_order
 from safe_filters.robot.probe import Probe, random_poses
 from safe_filters.robot.tables import ENGINE, TORQUE, Tree
-from safe_filters.robot.verification import check_inertia, measure_speed_error
+from safe_filters.robot.verification import check_same_body, measure_speed_error
 
 DEFAULT_LINK_DAMPING = 0.04
 MOST_SUBSTEPS = 2000
@@ -115,9 +116,9 @@ class Robot(Model):
     def attach(self, body: int, client_id: Any = 0) -> None:
         """Read states from this body from now on, as after sending a filter to another process."""
         client = _client_number(client_id)
-        require_body(body, client)
-        check_inertia(self.probe, self.body, body, client)
+        check_same_body(self.probe, self.body, read_body(body, client))
         self._source: tuple[int, int, int] | None = body, client, os.getpid()
+        self._population = 0, 0
         self.reset()
 
     def detach(self) -> None:
@@ -139,9 +140,12 @@ class Robot(Model):
         return self._source[:2]
 
     def reset(self) -> None:
-        """Notice where the base is."""
+        """Notice where the base is, and which other bodies share the solver."""
         if self._source is not None:
             self.base_pose = pybullet.getBasePositionAndOrientation(*self.source)
+            population = pybullet.getNumBodies(self.source[1]), pybullet.getNumConstraints(self.source[1])
+            if population != self._population:
+                self._population, self.tree.joints["visited"] = population, motor_order(*self.source)
 
     def read_state(self) -> Floats:
         body, client = self.source

@@ -1,7 +1,6 @@
 """What `stepSimulation` does while actions are held, and how that depends on the actions.
 
-The derivatives only guide the QP, so they may be rough: they leave out how M and the bias change, and treat
-motors as never saturated.
+The derivatives only guide the QP, so they may be rough: they leave out how M and the bias change.
 """
 
 from safe_filters.arrays import Floats
@@ -11,9 +10,11 @@ from safe_filters.robot.tables import (
     COMMAND,
     HELD,
     IMPULSE,
+    INERTIA,
     POSITION,
     TARGET,
     TORQUE,
+    UPDATE,
     VELOCITY,
     Path,
     Tree,
@@ -22,15 +23,34 @@ from safe_filters.robot.tables import (
 from safe_filters.robot.vectors import entry_point, kernel
 
 IDEAL_MOTORS = 0.0  # as a mass scale: motors that reach their targets at once
-RESIDUAL = 1e-7  # PyBullet's solver stops at this squared change of velocity
+RESIDUAL = 1e-7**0.5  # PyBullet's solver stops at this change of velocity
+DOUBT = 1.0
+LARGEST_TURN = 0.25  # rad in one period of held torque; beyond it the torque that is needed changes too much
 
 
 @kernel
-def _coast(tree: Tree, path: Path, k: int, column: int, work: Work, mass_scale: float) -> None:
+def _update_equations(tree: Tree, path: Path, k: int, work: Work, mass_scale: float) -> None:
+    """Set the equations at sample k. Once a torque has flung a joint, they stay linear, for useful slopes."""
+    joints, count, engine = tree.joints, len(tree.joints), tree.engine[0]
+    flung = False
+    for j in range(count):
+        if joints[j].mode == TORQUE and not joints[j].sliding:
+            flung |= abs(path.states[k, count + j]) * engine.dt * engine.substeps > 2 * LARGEST_TURN
+    if flung and k:
+        for j in range(count):
+            work.vectors[BIAS, j] += joints[j].damping * (
+                path.states[k, count + j] - path.states[k - 1, count + j]
+            )
+    else:
+        equations(tree, path.states[k], path.poses[k], work, mass_scale)
+        invert_mass(joints, work)
+
+
+@kernel
+def _coast(tree: Tree, path: Path, k: int, column: int, work: Work) -> None:
     """Update the velocities of sample k for the applied torques and the bias."""
     joints, count, dt = tree.joints, len(tree.joints), tree.engine[0].dt
-    equations(tree, path.states[k - 1], path.poses[k - 1], work, mass_scale)
-    invert_mass(joints, work)
+    slopes, before = path.slopes[k], path.slopes[k - 1]
     for j in range(count):
         joint = joints[j]
         torque = (work.vectors[COMMAND, j] if joint.mode == TORQUE else 0.0) - work.vectors[BIAS, j]
@@ -38,17 +58,18 @@ def _coast(tree: Tree, path: Path, k: int, column: int, work: Work, mass_scale: 
             response = dt * work.inverse[i, j]
             path.states[k, count + i] += response * torque
             if joint.mode == TORQUE:
-                path.slopes[k, count + i, column + joint.slot] += response * joint.gain
-            if joint.damping and joint.mode < VELOCITY and (k > 1):
-                for c in range(path.slopes.shape[2]):
-                    path.slopes[k, count + i, c] -= (
-                        response * joint.damping * path.slopes[k - 1, count + j, c]
-                    )
+                slopes[count + i, column + joint.slot] += response * joint.gain
+            if joint.damping and k > 1:
+                for c in range(slopes.shape[1]):
+                    slopes[count + i, c] -= response * joint.damping * before[count + j, c]
 
 
 @kernel
 def _aim_motors(tree: Tree, path: Path, k: int, first: int, column: int, work: Work) -> None:
-    """Set each motor's target velocity. `first` is the sample at which the held action began."""
+    """Set each motor's target velocity, and put its slopes where those of the position will go.
+
+    `first` is the sample at which the held action began.
+    """
     count, stiffness = len(tree.joints), tree.engine[0].position_gain / tree.engine[0].dt
     for j in range(count):
         joint = tree.joints[j]
@@ -60,30 +81,63 @@ def _aim_motors(tree: Tree, path: Path, k: int, first: int, column: int, work: W
         work.vectors[TARGET, j] = factor * (command - servo * path.states[k - 1, j])
         for c in range(path.slopes.shape[2]):
             slope = joint.delta * path.slopes[first, commanded, c] - servo * path.slopes[k - 1, j, c]
-            path.slopes[k, count + j, c] = factor * (slope + joint.gain * (c == column + joint.slot))
+            path.slopes[k, j, c] = factor * (slope + joint.gain * (c == column + joint.slot))
 
 
 @kernel
-def _drive_motors(tree: Tree, state: Floats, work: Work) -> None:
-    """Find the motors' impulses within their limits as PyBullet does, by projected Gauss-Seidel sweeps."""
-    joints, count, impulses = tree.joints, len(tree.joints), work.vectors[IMPULSE]
+def _follow_targets(tree: Tree, slopes: Floats, work: Work) -> None:
+    """Give each unsaturated motor its target's slopes, and the other joints their reaction. Spoils M^-1."""
+    joints, count, mobility = tree.joints, len(tree.joints), work.inverse
     for j in range(count):
-        impulses[j] = 0.0
-    for sweep in range(tree.engine[0].iterations):
+        if joints[j].mode < VELOCITY or abs(work.vectors[IMPULSE, j]) >= joints[j].effort * tree.engine[0].dt:
+            continue
+        for i in range(count):
+            if i != j and mobility[i, j]:
+                reaction = mobility[i, j] / mobility[j, j]
+                for c in range(slopes.shape[1]):
+                    slopes[count + i, c] += reaction * (slopes[j, c] - slopes[count + j, c])
+                for c in range(j + 1, count):
+                    mobility[i, c] -= reaction * mobility[j, c]
+        for c in range(slopes.shape[1]):
+            slopes[count + j, c] = slopes[j, c]
+        for c in range(count):
+            mobility[j, c] = 0.0
+
+
+@kernel
+def _drive_motors(tree: Tree, state: Floats, doubts: Floats, work: Work) -> None:
+    """Find the motors' impulses within their limits as PyBullet does, by projected Gauss-Seidel sweeps.
+
+    The sweeps can end unconverged, and the order of joints is only inferred. A joint's error comes from the
+    updates after its own, so the last updates that push it one way estimate its error in any other order.
+    """
+    joints, count, impulses, engine = tree.joints, len(tree.joints), work.vectors[IMPULSE], tree.engine[0]
+    inertias, updates = work.vectors[INERTIA], work.vectors[UPDATE]
+    for j in range(count):
+        impulses[j], updates[j], inertias[j] = 0.0, 0.0, 1 / work.inverse[j, j]
+    for sweep in range(engine.iterations):
         residual = 0.0
         for turn in range(count):
-            j = turn if sweep % 2 else count - 1 - turn
+            j = joints[turn if sweep % 2 else count - 1 - turn].visited
             if joints[j].mode < VELOCITY:
                 continue
-            limit = joints[j].effort * tree.engine[0].dt
-            wanted = impulses[j] + (work.vectors[TARGET, j] - state[count + j]) / work.inverse[j, j]
-            change = min(max(wanted, -limit), limit) - impulses[j]
-            impulses[j] += change
+            limit = joints[j].effort * engine.dt
+            wanted = impulses[j] + (work.vectors[TARGET, j] - state[count + j]) * inertias[j]
+            impulse = min(max(wanted, -limit), limit)
+            change, impulses[j] = impulse - impulses[j], impulse
             for i in range(count):
                 state[count + i] += work.inverse[j, i] * change
-            residual = max(residual, (change * work.inverse[j, j]) ** 2)
+            residual = max(residual, abs(change) * work.inverse[j, j])
+            if sweep >= engine.iterations - 2:
+                updates[j] += change
         if residual <= RESIDUAL:
-            break
+            return
+    for j in range(count):
+        up = down = 0.0
+        for i in range(count):
+            push = work.inverse[j, i] * updates[i]
+            up, down = up + max(push, 0.0), down - min(push, 0.0)
+        doubts[count + j] = DOUBT * max(up, down)
 
 
 @entry_point
@@ -101,21 +155,27 @@ def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, mas
             if joints[j].mode >= TORQUE:
                 work.vectors[COMMAND, j] = joints[j].offset + joints[j].gain * plan[column + joints[j].slot]
         for k in range(first + 1, first + engine.substeps + 1):
-            state = path.states[k]
+            state, doubts = path.states[k], path.doubts[k]
             for j in range(count):
+                doubts[count + j] = 0.0
                 state[count + j] = 0.0 if joints[j].mode == HELD else path.states[k - 1, count + j]
                 for c in range(path.slopes.shape[2]):
                     path.slopes[k, count + j, c] = path.slopes[k - 1, count + j, c]
             if mass_scale != IDEAL_MOTORS:
-                _coast(tree, path, k, column, work, mass_scale)
+                _update_equations(tree, path, k - 1, work, mass_scale)
+                _coast(tree, path, k, column, work)
             if motors:
                 _aim_motors(tree, path, k, first, column, work)
                 if mass_scale != IDEAL_MOTORS:
-                    _drive_motors(tree, state, work)
+                    _drive_motors(tree, state, doubts, work)
+                    _follow_targets(tree, path.slopes[k], work)
             for j in range(count):
                 if mass_scale == IDEAL_MOTORS and joints[j].mode >= VELOCITY:
                     state[count + j] = work.vectors[TARGET, j]
+                    for c in range(path.slopes.shape[2]):
+                        path.slopes[k, count + j, c] = path.slopes[k, j, c]
                 state[j] = path.states[k - 1, j] + engine.dt * state[count + j]
+                doubts[j] = path.doubts[k - 1, j] + engine.dt * doubts[count + j]
                 for c in range(path.slopes.shape[2]):
                     path.slopes[k, j, c] = path.slopes[k - 1, j, c] + engine.dt * path.slopes[k, count + j, c]
             path.times[k] = k * engine.dt

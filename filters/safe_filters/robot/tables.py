@@ -25,8 +25,9 @@ def _record(ints: str = "", floats: str = "", vectors: str = "", matrices: str =
 ENGINE = _record("substeps iterations", "dt link_damping position_gain", "gravity")
 
 # `parent` is a frame, `rest` the position at the reference pose, and `slot` the joint's index in the action.
-# The command is offset + gain * action, plus the present value if `delta`.
-JOINT = _record("parent sliding mode slot delta", "rest damping effort gain offset", "axis anchor")
+# The command is offset + gain * action, plus the present value if `delta`. Down the table, `visited` lists
+# the joints in the order in which the motor solver visits them.
+JOINT = _record("parent sliding mode slot delta visited", "rest damping effort gain offset", "axis anchor")
 
 # One for each link that can move. Links on fixed joints share a frame.
 PART = _record("frame", "mass", "center", "inertia")
@@ -51,7 +52,7 @@ CORNER = _record("", "later weight", "difference point")
 
 # Each row of the next three tables belongs to the constraint whose index is `name`, or to none if that is -1.
 # `drift` bounds the error in the margin (speeds) or in its rate (positions) that one period can build up.
-BOUND = _record("name index", "low high buffer drift")  # low <= state[index] <= high
+BOUND = _record("name index", "low high buffer drift reserve")  # `reserve` is kept at each period's end
 PAIR = _record("name a b", "buffer drift")  # shapes a and b stay apart
 RATE = _record("name frame", "limit buffer drift", "point")  # a point's speed; with frame -1, the power
 
@@ -81,14 +82,18 @@ class Work(NamedTuple):
     vectors: Floats  # rows named below
 
 
-BIAS, COMMAND, TARGET, IMPULSE, MOMENTUM, SLOPE = range(6)
+BIAS, COMMAND, TARGET, IMPULSE, UPDATE, INERTIA, MOMENTUM, SLOPE = range(8)
 
 
 class Path(NamedTuple):
-    """A motion, sampled. `slopes[k]` is the derivative of `states[k]` with respect to the plan."""
+    """A motion, sampled. `slopes[k]` is the derivative of `states[k]` with respect to the plan.
+
+    `doubts[k]` bounds the error of `states[k]` that comes from PyBullet's motor solver stopping early.
+    """
 
     times: Floats
     states: Floats
+    doubts: Floats
     slopes: Floats
     poses: Records
     tracks: Records
@@ -97,7 +102,7 @@ class Path(NamedTuple):
 
 def new_work(joints: int) -> Work:
     square = (joints, joints)
-    return Work(np.zeros(joints + 1, SUBTREE), np.zeros(square), np.zeros(square), np.zeros((6, joints)))
+    return Work(np.zeros(joints + 1, SUBTREE), np.zeros(square), np.zeros(square), np.zeros((8, joints)))
 
 
 def new_path(samples: int, joints: int, plan_size: int, frames: int = 0, shapes: int = 0) -> Path:
@@ -105,6 +110,7 @@ def new_path(samples: int, joints: int, plan_size: int, frames: int = 0, shapes:
     poses["rotation"] = np.eye(3)
     return Path(
         np.zeros(samples),
+        np.zeros((samples, 2 * joints)),
         np.zeros((samples, 2 * joints)),
         np.zeros((samples, 2 * joints, plan_size)),
         poses,

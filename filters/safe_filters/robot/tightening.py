@@ -9,12 +9,12 @@ from safe_filters.robot.actuation import TOP_SPEED
 from safe_filters.robot.binding import RATE_BUFFER, Binding
 from safe_filters.robot.braking import Brakes
 from safe_filters.robot.checking import EXTRA
+from safe_filters.robot.probe import random_poses
+from safe_filters.robot.stepping import LARGEST_TURN
 from safe_filters.robot.tables import BOUND, PASSIVE, TORQUE, Scene
 
 if TYPE_CHECKING:
     from safe_filters.robot.robot import Robot
-
-LARGEST_TURN = 0.25  # rad in one period of held torque; beyond it the torque that is needed changes too much
 
 
 def tighten(robot: "Robot", binding: Binding, brakes: Brakes, drift: Floats, buffer: float) -> Scene:
@@ -25,7 +25,9 @@ def tighten(robot: "Robot", binding: Binding, brakes: Brakes, drift: Floats, buf
         turning = joints[j]["mode"] == TORQUE and not joints[j]["sliding"]
         top = min(0.9 * TOP_SPEED, LARGEST_TURN / robot.control_period if turning else np.inf)
         if not (bounds["high"][bounds["index"] == count + j] <= top).any():
-            bounds = np.append(bounds, np.array([(-1, count + j, -top, top, RATE_BUFFER * top, 0.0)], BOUND))
+            bounds = np.append(
+                bounds, np.array([(-1, count + j, -top, top, RATE_BUFFER * top, 0.0, 0.0)], BOUND)
+            )
 
     sway = drift * np.where(joints["sliding"], 1.0, brakes.levers)
     carriers = [set(robot.body.carriers(frame)) for frame in range(count + 1)]
@@ -36,6 +38,10 @@ def tighten(robot: "Robot", binding: Binding, brakes: Brakes, drift: Floats, buf
     pairs["drift"] = [sway[chain].sum() for chain in between]
     rates["drift"] = [sway[chain].sum() for chain in behind]
     rates["drift"][rates["frame"] < 0] = drift @ joints["effort"]
+    speeds = bounds["index"] >= count
+    bounds["reserve"][speeds] = (
+        bounds["high"][speeds] * _surge(robot, brakes)[bounds["index"][speeds] - count]
+    )
     for table in (bounds, rates, pairs):
         table["buffer"] *= buffer
 
@@ -47,7 +53,12 @@ def tighten(robot: "Robot", binding: Binding, brakes: Brakes, drift: Floats, buf
             "leave it out with the constraint's links or joints, or describe the system by Dynamics"
         )
     lead = np.where(bounds["index"] < count, robot.control_period + brakes.shortest, 1.0)
-    room = (bounds["high"] - bounds["low"]) / 2 - (1 + EXTRA) * bounds["buffer"] - lead * bounds["drift"]
+    room = (
+        (bounds["high"] - bounds["low"]) / 2
+        - (1 + EXTRA) * bounds["buffer"]
+        - lead * bounds["drift"]
+        - bounds["reserve"]
+    )
     if (room <= 0).any():
         cramped = np.isin(range(count), bounds["index"][room <= 0] % count)
         raise ValueError(
@@ -55,3 +66,22 @@ def tighten(robot: "Robot", binding: Binding, brakes: Brakes, drift: Floats, buf
             f"period of {robot.control_period:.3g} s: the period is too long for the model error and pushes"
         )
     return scene._replace(bounds=bounds, rates=rates, pairs=pairs)
+
+
+def _surge(robot: "Robot", brakes: Brakes) -> Floats:
+    """Return the share of its speed limit that each joint needs free in order to start braking.
+
+    PyBullet integrates joint damping explicitly. A light, damped joint then rings from one physics step to
+    the next, and speeds up within the very period in which a held torque slows it.
+    """
+    count, driven = len(robot.tree.joints), np.array(robot.driven)
+    surge = np.zeros(count)
+    for pose in random_poses(robot.body, 8):
+        slopes = robot.probe.hold(np.append(pose, 0 * pose), (robot.low + robot.high) / 2).slopes[
+            :, count + driven
+        ]
+        if robot.tree.joints["mode"].max() == TORQUE:
+            course = np.diagonal(slopes @ np.linalg.pinv(slopes[-1]), axis1=1, axis2=2)
+            surge[driven] = np.maximum(surge[driven], -course.min(axis=0))
+    slowing = 1.5 * robot.control_period / (robot.control_period + brakes.shortest)
+    return slowing * surge / (1 + slowing * surge)

@@ -7,6 +7,7 @@ import numpy as np
 from safe_filters.arrays import Floats
 from safe_filters.bullet import pybullet
 from safe_filters.robot.body import Body
+from safe_filters.robot.motor_order import motor_order
 from safe_filters.robot.probe import Probe, random_poses
 from safe_filters.robot.tables import HELD, POSITION, TORQUE, VELOCITY, Records
 
@@ -16,28 +17,30 @@ SAFETY_FACTOR = 1.5
 WORST_ERROR = 0.25  # of the trial speed
 
 
-def check_inertia(probe: Probe, body: Body, body_id: int, client: int) -> None:
-    """Compare the mass matrix with the live body's. It depends on every mass, inertia, axis and offset."""
-    for positions in random_poses(body, 3):
-        ours = probe.terms(positions).mass
-        theirs = np.array(pybullet.calculateMassMatrix(body_id, positions.tolist(), physicsClientId=client))
-        diagonal = np.diag(ours)
-        if (diagonal <= 0).any():
-            raise ValueError(f"nothing with mass is moved by {body.joint_names(diagonal <= 0)}")
-        if theirs.shape != ours.shape:
-            raise ValueError(f"the body has {len(theirs)} degrees of freedom, and the model {len(ours)}")
-        wrong = (abs(ours - theirs) > 0.02 * np.sqrt(np.outer(diagonal, diagonal))).any(axis=1)
-        if wrong.any():
-            raise ValueError(f"the model's inertia differs from the simulator's at {body.joint_names(wrong)}")
+def check_same_body(probe: Probe, body: Body, other: Body) -> None:
+    """Compare mass matrices, which depend on every mass, inertia, axis and offset."""
+    if len(other.joints) != len(body.joints):
+        raise ValueError(f"the body has {len(other.joints)} movable joints, and the model {len(body.joints)}")
+    pose = random_poses(body, 1)[0]
+    ours = probe.terms(pose).mass
+    theirs = Probe(probe.tree._replace(joints=other.joints, parts=other.parts)).terms(pose).mass
+    wrong = (abs(ours - theirs) > 0.02 * np.sqrt(np.outer(np.diag(ours), np.diag(ours)))).any(axis=1)
+    if wrong.any():
+        raise ValueError(f"the body's inertia differs from the model's at {body.joint_names(wrong)}")
 
 
 def measure_speed_error(probe: Probe, body: Body, engine: dict[str, Any], dampings: list[float]) -> Floats:
     """Return a bound on each joint's speed error within one control period, over the link dampings."""
     joints, count, inner_steps = probe.tree.joints, probe.count, max(engine["numSubSteps"], 1)
     rng, errors = np.random.default_rng(0), np.zeros(count)
+    massless = np.diag(probe.terms(joints["rest"]).mass) <= 0
+    if massless.any():
+        raise ValueError(f"nothing with mass is moved by {body.joint_names(massless)}")
     client = pybullet.connect(pybullet.DIRECT)
     try:
         twin, indices = _build_twin(body, engine, client)
+        probe = Probe(probe.tree._replace(joints=joints.copy()))
+        probe.tree.joints["visited"] = np.argsort(indices)[motor_order(twin, client)]
         for trial, positions in enumerate(random_poses(body, TRIALS)):
             damping = dampings[trial % len(dampings)]
             pybullet.changeDynamics(
@@ -46,9 +49,11 @@ def measure_speed_error(probe: Probe, body: Body, engine: dict[str, Any], dampin
             speeds, wanted = rng.uniform(-TRIAL_SPEED, TRIAL_SPEED, (2, count)) * (joints["mode"] != HELD)
             state = np.concatenate([positions, speeds])
             action = _aim(probe, state, wanted)
-            predicted = probe.hold(state, action).states[inner_steps::inner_steps, count:]
+            path, steps = probe.hold(state, action), np.s_[inner_steps::inner_steps, count:]
             simulated = _simulate(probe, twin, indices, client, state, action, inner_steps)
-            errors = np.maximum(errors, abs(predicted - simulated).max(axis=0))
+            errors = np.maximum(
+                errors, (abs(path.states[steps] - simulated) - path.doubts[steps]).max(axis=0)
+            )
     finally:
         pybullet.disconnect(client)
     unreliable = ~(errors < WORST_ERROR * TRIAL_SPEED)
@@ -94,9 +99,7 @@ def _build_twin(body: Body, engine: dict[str, Any], client: int) -> tuple[int, l
         linkInertialFrameOrientations=[link.orientation for link in links],
         linkParentIndices=[link.parent + 1 for link in links],
         linkJointTypes=[
-            kinds[joint_of[i]["sliding"]]
-            if i in joint_of and joint_of[i]["mode"] != HELD
-            else pybullet.JOINT_FIXED
+            kinds[joint_of[i]["sliding"]] if i in joint_of else pybullet.JOINT_FIXED
             for i in range(len(links))
         ],
         linkJointAxis=[joint_of[i]["axis"] if i in joint_of else (0, 0, 1) for i in range(len(links))],
@@ -126,9 +129,9 @@ def _simulate(
     joints, engine = probe.tree.joints, probe.tree.engine[0]
     torques = []
     for index, joint, position, speed in zip(indices, joints, *np.split(state, 2), strict=True):
-        if joint["mode"] == HELD:
-            continue
         pybullet.resetJointState(twin, index, position - joint["rest"], speed, client)
+        if joint["mode"] == HELD:  # by its default motor
+            continue
         command = joint["offset"] + joint["gain"] * action[joint["slot"]]
         motor = {
             "controlMode": pybullet.VELOCITY_CONTROL,
