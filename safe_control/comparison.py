@@ -46,7 +46,7 @@ def compare(
     configs = config.runs()
     for each in {each.mode: each for each in configs}.values():
         training.check(each)
-    folder = _open_folder(config, out, resume)
+    folder = open_study("comparison.json", config, {}, out, resume)
     names = [f"{each.mode}-{each.seed}" for each in configs]
     with training_bars(dict(zip(names, configs, strict=True)), progress) as show:
         folders = [folder / name for name in names]
@@ -54,17 +54,21 @@ def compare(
     return _conclude(folder, runs, config.episodes, address, progress)
 
 
-def _open_folder(config: Config, out: PathLike | None, resume: bool) -> Path:
-    description = {"format": FORMAT, "config": config.model_dump(mode="json")}
+def open_study(
+    file: str, config: Config, extra: Mapping[str, Any], out: PathLike | None, resume: bool
+) -> Path:
+    """Claim a folder of many runs and store their settings in `file`, or reopen one that matches."""
     if resume and out is None:
-        raise ValueError("--resume needs the folder of the interrupted comparison: give --out")
-    if resume and out and (stored := Path(out, "comparison.json")).exists():
-        before = load_config(read_data(stored)["config"])
-        if changed := [key for key, value in config if key != "resources" and value != getattr(before, key)]:
+        raise ValueError("--resume needs the folder of the interrupted job: give --out")
+    if resume and out and Path(out, file).exists():
+        stored = read_data(Path(out, file))
+        before = load_config(stored["config"])
+        changed = [key for key, value in config if key != "resources" and value != getattr(before, key)]
+        if changed := changed + [key for key, value in extra.items() if value != stored.get(key)]:
             raise ValueError(f"cannot resume {out}: it was started with another {', '.join(changed)}")
         return Path(out)
     folder = claim_folder(out, config.task)
-    write_json(folder / "comparison.json", description)
+    write_json(folder / file, {"format": FORMAT, "config": config.model_dump(mode="json"), **extra})
     return folder
 
 

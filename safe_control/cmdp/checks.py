@@ -53,6 +53,8 @@ def _check_task(cmdp: "CMDP") -> None:
         check_known(sides, ("at_least", "at_most"), "key", f"constraints.{name}")
         for side, threshold in sides.items():
             finite(threshold, f"constraints.{name}.{side}", ())
+        if sides.get("at_least", -np.inf) > sides.get("at_most", np.inf):
+            raise ValueError(f"constraints.{name}: at_least is above at_most")
 
 
 def _check_probabilities(cmdp: "CMDP") -> None:

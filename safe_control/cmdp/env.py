@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from safe_control.cmdp.evaluation import as_probabilities, evaluate, greedy
 from safe_control.cmdp.file import Source, load
-from safe_control.mixture import Mixture
 from safe_control.policy import Policy
 
 Observation = NDArray[np.float32]
@@ -69,10 +68,8 @@ class CMDPEnv(gym.Env[Observation, np.int64]):
         played = self.pair >= 0
         return evaluate(self.cmdp, np.bincount(self.pair[played], table[played], len(self.cmdp.actions)))
 
-    def as_policy(self, policy: Any) -> Policy | Mixture:
-        """A policy of the CMDP, or a mixture of them, in the form of a trained one for this env."""
-        if isinstance(policy, Mixture):
-            return Mixture([self.as_policy(member) for member in policy.members], policy.weights)
+    def as_policy(self, policy: Any) -> Policy:
+        """A stationary policy of the CMDP, in the form of a trained one for this env."""
         count, width = self.mask.shape
         table = np.zeros((count, width))
         table[self.cmdp.pair_state, self.cmdp.pair_action] = as_probabilities(self.cmdp, policy)

@@ -46,17 +46,20 @@ class ProblemFile(Settings, coerce_numbers_to_str=True):
 
 def load(source: Source) -> CMDP:
     """A CMDP from a JSON or YAML file, from the mapping that such a file holds, or by an example's name."""
-    if isinstance(source, CMDP):
+    content = read_source(source)
+    try:
+        return content if isinstance(content, CMDP) else from_dict(content)
+    except ValueError as error:
+        raise ValueError(str(error) if content is source else f"{source}: {error}") from None
+
+
+def read_source(source: Source) -> Any:
+    """A CMDP, or the unchecked data for one."""
+    if isinstance(source, CMDP | Mapping):
         return source
-    if isinstance(source, Mapping):
-        return from_dict(source)
     if source in EXAMPLES and not Path(source).is_file():
         return EXAMPLES[str(source)]()
-    content = read_data(source, MAX_JSON_BYTES if Path(source).suffix.lower() == ".json" else MAX_YAML_BYTES)
-    try:
-        return from_dict(content)
-    except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
+    return read_data(source, MAX_JSON_BYTES if Path(source).suffix.lower() == ".json" else MAX_YAML_BYTES)
 
 
 def from_dict(content: Mapping[str, Any]) -> CMDP:

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from safe_control.config import Config
 from safe_control.evaluation.agents import FunctionAgent, MakeAgent, MixtureAgent, PolicyAgent, RandomAgent
 from safe_control.evaluation.onnx_agents import OnnxAgent
@@ -88,6 +90,8 @@ def open_subject(source: Any, deterministic: bool = False, threshold: float | No
         members = [open_subject(member, deterministic).make_agent for member in source.members]
         subject = Subject(partial(MixtureAgent, members, source.weights), source)
         return subject.trained_as(source.config) if source.config else subject
+    if isinstance(source, Mapping | np.ndarray):
+        return Subject(partial(_table_agent, source, deterministic), source)
     if hasattr(source, "get_vec_normalize_env"):
         agent = _foreign("stable-baselines3").StableBaselinesAgent
         return Subject(partial(agent, source.policy, source.get_vec_normalize_env(), deterministic))
@@ -126,6 +130,12 @@ def _open_named(name: str, deterministic: bool) -> Subject:
         except (ModuleNotFoundError, AttributeError) as error:
             raise ValueError(f"cannot find {name}: {error}") from error
     raise ValueError(f"{name} {'holds no policy' if path.exists() else 'does not exist'}: give {FORMATS}")
+
+
+def _table_agent(table: Any, deterministic: bool, env: Any) -> PolicyAgent:
+    if not env.has_wrapper_attr("as_policy"):
+        raise ValueError(f"a finite problem's policy acts only in that problem's env, not in {env.unwrapped}")
+    return PolicyAgent(env.get_wrapper_attr("as_policy")(table), deterministic, env)
 
 
 def _foreign(install: str) -> Any:
