@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue, field_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from safe_control.files import PathLike, parse_yaml, read_data
 from safe_control.settings import (
@@ -17,6 +17,7 @@ from safe_control.settings import (
     Resources,
     Settings,
     Whole,
+    check_constraints,
 )
 from safe_control.tasks import is_shipped, task_id
 
@@ -56,6 +57,15 @@ class Config(Settings):
         if not 0 < len(set(values)) == len(values):
             raise ValueError(f"needs at least one value and no repeats, not {list(values)}")
         return values
+
+    @model_validator(mode="after")
+    def _suit_the_algorithm(self) -> Self:
+        check_constraints(self.algorithm, resolve(self.constraints))
+        given = self.learning.model_dump(exclude_unset=True)
+        resolved = Learning.for_algorithm(self.algorithm, given)
+        # What the user left out stays unset, so that a copy with another algorithm gets its own defaults.
+        vars(self)["learning"] = Learning.model_construct(set(given), **dict(resolved))
+        return self
 
     @property
     def filtered(self) -> bool:

@@ -94,6 +94,12 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def discard_partial_files(folder: PathLike) -> None:
+    """Remove what `write_atomically` leaves in a folder when its process is killed."""
+    for partial in Path(folder).glob(".*.partial"):
+        partial.unlink()
+
+
 def write_json(path: PathLike, data: Any) -> None:
     """Write strict JSON atomically."""
     write_atomically(path, json.dumps(data, indent=2, allow_nan=False) + "\n")

@@ -1,6 +1,6 @@
 """The sections of an experiment file, and one-line errors for them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -72,6 +72,7 @@ class Constraint(Settings):
     safety: bool | None = None  # by default true, except for energy, success and reward
     guide: dict[str, Number] | None = None  # dense signals that the penalty follows instead
     conditioned: tuple[Number, Number] | None = None  # train one policy for this range of limits
+    per_state: bool = False  # also hold the limit on the value from every state
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -106,6 +107,21 @@ class Constraint(Settings):
         return float(steps.mean() if self.measure == "mean" else steps.sum())
 
 
+def check_constraints(algorithm: str, constraints: Mapping[str, Constraint]) -> None:
+    """Refuse what this algorithm cannot enforce."""
+    if sum(bool(each.conditioned) for each in constraints.values()) > 1:
+        raise ValueError("at most one constraint can be conditioned")
+    for name, each in constraints.items():
+        if (each.per_state or each.conditioned) and algorithm != "value_constrained":
+            raise ValueError(
+                f"constraints.{name}: per_state and conditioned need 'algorithm: value_constrained'"
+            )
+        if each.per_state and (each.guide or each.signal == "success" or each.measure == "sum"):
+            raise ValueError(
+                f"constraints.{name}: per_state needs an unguided mean, discounted sum or chance"
+            )
+
+
 class FilterSettings(Settings):
     """The env's own filter. `options` go to its `make_filter`."""
 
@@ -128,6 +144,11 @@ class MultiplierSettings(Settings):
         return self
 
 
+LEARNING_DEFAULTS: dict[str, dict[str, Any]] = {
+    "sac": {"envs": 8, "batch": 1024, "epochs": 48, "discount": 0.97},
+}
+
+
 class Learning(Settings):
     """The networks and their updates."""
 
@@ -142,6 +163,12 @@ class Learning(Settings):
     clip: Positive = 0.2
     entropy: Annotated[Number, Field(ge=0)] = 0.0
     initial_std: Positive = 0.6
+    trust_region: Positive = 0.02  # CPO's largest divergence in one step
+    replay: Annotated[Count, Field(le=1 << 24)] = 300_000  # the steps that SAC remembers
+
+    @classmethod
+    def for_algorithm(cls, algorithm: str, given: dict[str, Any]) -> Self:
+        return cls.parse(LEARNING_DEFAULTS.get(algorithm, {}) | given)
 
 
 class Resources(Settings):

@@ -1,0 +1,10 @@
+# The main comparison: the most success within an energy budget, in three modes.
+task: PointReach
+modes: [unconstrained, lagrangian, filtered]
+seeds: [0, 1, 2]
+steps: 120000
+episodes: 500
+constraints:
+  energy: {at_most: 6.0}  # joules in an episode, in every mode
+  cost: {at_most: 0.1}    # control steps in violation; only the Lagrangian mode has a multiplier for it
+multipliers: {caution: 2}

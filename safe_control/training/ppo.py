@@ -1,0 +1,93 @@
+"""Lagrangian PPO: the clipped surrogate on A = (A_0 + sum of lambda_i A_i) / (1 + sum of lambda_i).
+
+Each head has its own critic, and its advantage A_i is in its own standard deviations.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from safe_control.training.algorithm import ConstrainedAlgorithm
+from safe_control.training.algorithm_config import ConstrainedConfig
+from safe_control.training.learner import ArrayLearner
+from safe_control.training.sampler import Rollout
+
+
+class Batch(NamedTuple):
+    """A rollout as the losses see it, one row for each step."""
+
+    inputs: Tensor
+    actions: Tensor
+    log_probabilities: Tensor
+    returns: Tensor  # (steps, heads), in each head's own units
+    advantages: Tensor  # the same, centred and weighted by how much the step counts
+
+
+def advantages(rollout: Rollout, values: np.ndarray, next_values: np.ndarray, gae: float) -> np.ndarray:
+    """Generalised advantage estimates, (t, n, heads). Truncated episodes and the batch's end bootstrap."""
+    estimates = rollout.rewards + rollout.discounts * ~rollout.terminals[..., None] * next_values - values
+    traces = gae * rollout.discounts * ~rollout.ends[..., None]
+    for step in reversed(range(len(estimates) - 1)):
+        estimates[step] += traces[step] * estimates[step + 1]
+    return estimates
+
+
+class PPOLearner(ArrayLearner):
+    def improve(self, rollout: Rollout) -> None:
+        batch = self.prepare(rollout)
+        mixed = (self.mixing(rollout) * (batch.advantages / self.net.advantages.std).float()).sum(1)
+        mixed /= mixed.std(correction=0) + 1e-8
+        targets = self.net.returns.standardise(batch.returns)
+        clip = self.config.clip_param * self.annealing
+        entropy = self.config.entropy_coeff * self.annealing
+        for inputs, actions, before, advantage, target in self.minibatches(*batch[:3], mixed, targets):
+            ratio = (self.net.log_probability(inputs, actions) - before).exp()
+            gain = torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
+            if entropy:
+                gain = gain + entropy * self.net.action_distribution(inputs).entropy().mean()
+            self.descend(self.critic_loss(inputs, target) - gain)
+
+    def critic_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        return mse_loss(self.net.critics.forward(inputs), targets.T[..., None])
+
+    @torch.no_grad()
+    def prepare(self, rollout: Rollout) -> Batch:
+        net = self.net
+        inputs, successors = (
+            net.inputs(self.rows(each)) for each in (rollout.observations, rollout.successors)
+        )
+        values, next_values = (
+            net.values(each).cpu().numpy().reshape(rollout.rewards.shape) for each in (inputs, successors)
+        )
+        estimates = advantages(rollout, values, next_values, self.config.lambda_)
+        returns = self.rows(estimates + values)
+        centred = self.rows((estimates - estimates.mean(axis=(0, 1))) * rollout.weights)
+        net.returns.update(returns)
+        net.advantages.update(centred)
+        actions = self.rows(rollout.actions)
+        actions = actions.float() if actions.is_floating_point() else actions
+        return Batch(inputs, actions, net.log_probability(inputs, actions), returns, centred)
+
+    def minibatches(self, *columns: Tensor) -> Iterator[tuple[Tensor, ...]]:
+        """Shuffle the rows for each epoch, and cut this learner's share into minibatches."""
+        steps = len(columns[0])
+        count = max(steps // max(self.config.minibatch_size, self.peers), 1)
+        for _ in range(self.config.num_epochs):
+            order = self.share(torch.randperm(steps, generator=self.generator, device=self._device))
+            yield from zip(*(column[order].tensor_split(count) for column in columns), strict=True)
+
+
+class LagrangianPPOConfig(ConstrainedConfig):
+    def __init__(self, algo_class: type | None = None):
+        super().__init__(algo_class or LagrangianPPO)
+
+    def get_default_learner_class(self) -> type[ArrayLearner]:
+        return PPOLearner
+
+
+class LagrangianPPO(ConstrainedAlgorithm):
+    config_class = LagrangianPPOConfig
