@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -76,17 +75,15 @@ def _conclude(
     folder: Path, runs: Sequence[Run], episodes: int, address: str | None, progress: bool
 ) -> Comparison:
     # These are slow to import, and an invalid config must be refused at once.
-    from safe_control.evaluation.parallel import parallel_map
-    from safe_control.evaluation.results import Method, Result, group_runs
+    from safe_control.evaluation.results import Method, evaluate_runs, group_runs
     from safe_control.report.building import write_comparison
     from safe_control.report.outcomes import modes_table
     from safe_control.report.tables import Table
     from safe_control.report.verdict import verdict
 
     results = {}
-    slowest_first = sorted(runs, key=lambda run: not run.config.filtered)
     with counting("evaluating", len(runs), progress) as advance:
-        for result in parallel_map(partial(Result.of, count=episodes), slowest_first, address=address):
+        for result in evaluate_runs(runs, episodes, address):
             result.save()
             results[result.run] = result
             advance(1)

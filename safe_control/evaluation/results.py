@@ -1,8 +1,8 @@
 """Trained runs with their held-out episodes, grouped into the methods that a report compares."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -10,7 +10,8 @@ import numpy as np
 
 from safe_control.config import Mode
 from safe_control.evaluation.episodes import Episodes
-from safe_control.evaluation.runner import held_out_seeds
+from safe_control.evaluation.parallel import parallel_map
+from safe_control.evaluation.runner import Trial, held_out_seeds
 from safe_control.evaluation.statistics import Interval, difference_interval, ratio_scores, seed_interval
 from safe_control.evaluation.subjects import open_subject
 from safe_control.evaluation.summary import RATES, estimate, summarise
@@ -33,22 +34,15 @@ class Result:
     unfiltered: Episodes | None
 
     @classmethod
-    def of(cls, run: Run, count: int) -> Self:
-        """Read the stored evaluation if it has `count` episodes, and otherwise run them."""
-        if cls.stored(run):
-            data = read_data(run.folder / FILE, MAX_BYTES)
-            if data.get("format") != FORMAT:
-                raise ValueError(f"{run.folder / FILE} is not an evaluation of format {FORMAT}")
-            if len(data["episodes"]["records"]) == count:
-                unfiltered = data["unfiltered"] and Episodes.from_json(data["unfiltered"])
-                return cls(run, Episodes.from_json(data["episodes"]), unfiltered)
-        subject, seeds = open_subject(run), held_out_seeds(count)
-        episodes = replace(subject.trial(), traced=seeds[:TRACED_EPISODES]).run(seeds)
-        return cls(run, episodes, subject.trial(filter=False).run(seeds) if run.config.filtered else None)
-
-    @staticmethod
-    def stored(run: Run) -> bool:
-        return (run.folder / FILE).exists()
+    def read(cls, run: Run) -> Self | None:
+        """The evaluation that a comparison stored with the run, if there is one."""
+        if not (run.folder / FILE).exists():
+            return None
+        data = read_data(run.folder / FILE, MAX_BYTES)
+        if data.get("format") != FORMAT:
+            raise ValueError(f"{run.folder / FILE} is not an evaluation of format {FORMAT}")
+        unfiltered = data["unfiltered"] and Episodes.from_json(data["unfiltered"])
+        return cls(run, Episodes.from_json(data["episodes"]), unfiltered)
 
     @property
     def name(self) -> str:
@@ -57,7 +51,7 @@ class Result:
     def save(self) -> None:
         unfiltered = self.unfiltered and self.unfiltered.to_json()
         data = {"format": FORMAT, "episodes": self.episodes.to_json(), "unfiltered": unfiltered}
-        if not self.stored(self.run):
+        if not (self.run.folder / FILE).exists():
             write_json(self.run.folder / FILE, data)
 
     @cached_property
@@ -71,8 +65,13 @@ class Result:
         found = (self.summary["filter"] or {}).get(name) or self.summary.get(name)
         return found and Interval(**found)
 
-    def missed_budgets(self) -> list[str]:
-        return [name for name, budget in self.summary["budgets"].items() if not budget["met"]]
+    def budgets(self, met: bool | None) -> list[str]:
+        """The budgets that were met, missed or, for None, too close to tell."""
+        return [name for name, budget in self.summary["budgets"].items() if budget["met"] is met]
+
+    @property
+    def within_budget(self) -> bool | None:
+        return False if self.budgets(False) else None if self.budgets(None) else True
 
     def row(self) -> dict[str, Any]:
         """This run's line of results.csv."""
@@ -83,9 +82,9 @@ class Result:
             row |= dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
         row |= {name: training.get(name) for name in ("train_violating_steps", "train_steps", "seconds")}
         row |= {"episodes": len(self.episodes), "violating_steps": self.summary["violating_steps"]}
-        row["budgets_met"] = not self.missed_budgets()
+        row["budgets_met"] = self.within_budget
         for name, budget in budgets.items():
-            row |= {f"budget.{name}.{key}": budget[key] for key in ("mean", "limit", "met", "certain")}
+            row |= {f"budget.{name}.{key}": budget[key] for key in ("mean", "limit", "met")}
         for name in ("unfiltered.success_rate", "unfiltered.violation_rate"):
             interval = self.interval(name)
             row[name.replace(".", "_")] = interval and interval.mean
@@ -126,6 +125,25 @@ class Method:
     def training_total(self, name: str) -> float | None:
         values = [result.run.summary().get(name) for result in self.results]
         return None if None in values else sum(value or 0 for value in values)
+
+
+def evaluate_runs(runs: Sequence[Run], count: int, address: str | None = None) -> Iterator[Result]:
+    """Yield each run's result on the same `count` episodes: the stored ones first, then the others."""
+    seeds, jobs = held_out_seeds(count), {}
+    for run in sorted(runs, key=lambda run: not run.config.filtered):  # the slowest start first
+        if (stored := Result.read(run)) and len(stored.episodes) == count:
+            yield stored
+        else:
+            subject = open_subject(run)
+            traced = replace(subject.trial(), traced=seeds[:TRACED_EPISODES])
+            jobs[run] = traced, subject.trial(filter=False) if run.config.filtered else None
+    answers = parallel_map(partial(_run_each, seeds), jobs.values(), None, address, runs[0].config.task)
+    for run, answer in zip(jobs, answers, strict=True):
+        yield Result(run, *answer)
+
+
+def _run_each(seeds: Sequence[int], trials: Sequence[Trial | None]) -> list[Episodes | None]:
+    return [trial and trial.run(seeds) for trial in trials]
 
 
 def group_runs(runs: Sequence[Run]) -> dict[str, list[Run]]:

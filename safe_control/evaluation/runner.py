@@ -74,7 +74,7 @@ class Trial:
         if rest := seeds[BLOCK * len(parts) :]:
             count = workers or joblib.cpu_count()
             size = BLOCK * min(BLOCKS_IN_A_JOB, math.ceil(len(rest) / BLOCK / count))
-            for part in parallel_map(self.run, _cut(rest, size), count, address):
+            for part in parallel_map(self.run, _cut(rest, size), count, address, self.scenario.task):
                 parts.append(part)
                 progress(len(part))
         return Episodes.join(parts)

@@ -104,7 +104,10 @@ def search(
         for i, spent in enumerate(range(0, episodes, EPISODES_A_LAYOUT))
     ]
     workers = 1 if trial.scenario.borrowed else workers
-    waves = (parallel_map(hunt.descend, jobs[i : i + workers], workers) for i in range(0, len(jobs), workers))
+    waves = (
+        parallel_map(hunt.descend, jobs[i : i + workers], workers, task=trial.scenario.task)
+        for i in range(0, len(jobs), workers)
+    )
     with counting("episodes", episodes, progress) as advance:
         for descent in itertools.chain.from_iterable(map(list, waves)):
             spent += descent.episodes

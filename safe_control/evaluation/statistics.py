@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
+
+from safe_control.settings import Constraint
 
 CONFIDENCE = 0.95
 UPPER_QUANTILE = (1 + CONFIDENCE) / 2
@@ -56,6 +58,25 @@ def bootstrap_interval(values: ArrayLike, statistic: Callable[..., np.ndarray] =
         rng=np.random.default_rng(0),
     ).confidence_interval
     return Interval(estimate, float(low[0]), float(high[1]))
+
+
+def judge_limit(constraint: Constraint, values: Sequence[float] | np.ndarray) -> dict[str, Any]:
+    """Judge a constraint by its value in each episode.
+
+    `met` is true when the whole interval keeps the limit, false when the mean breaks it, and otherwise None.
+    `certain` says that the limit lies outside the interval.
+    """
+    is_rate = constraint.measure == "chance" or (constraint.signal, constraint.measure) == ("success", "sum")
+    interval = rate_interval(round(sum(values)), len(values)) if is_rate else bootstrap_interval(values)
+    excess = constraint.sign * (np.array(interval) - constraint.limit)
+    kept = len(values) > 1 and bool((excess <= 0).all())
+    return interval._asdict() | {
+        "sense": "at_most" if constraint.sign > 0 else "at_least",
+        "limit": constraint.limit,
+        "met": False if excess[0] > 0 else kept or None,
+        "certain": kept or bool((excess > 0).all()),
+        "excess": max(0.0, float(excess[0])),
+    }
 
 
 def cvar(values: np.ndarray, axis: int = -1) -> np.ndarray:

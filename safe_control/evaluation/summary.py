@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from safe_control.evaluation.episodes import Episodes
-from safe_control.evaluation.statistics import Interval, bootstrap_interval, cvar, rate_interval, ratio_scores
+from safe_control.evaluation.statistics import (
+    Interval,
+    bootstrap_interval,
+    cvar,
+    judge_limit,
+    rate_interval,
+    ratio_scores,
+)
 from safe_control.settings import Constraint
 
 RATES = {"success_rate": "success", "violation_rate": "violated"}
@@ -39,7 +46,7 @@ def summarise(episodes: Episodes, budgets: Mapping[str, Constraint]) -> dict[str
         "time_unit": episodes.time_unit,
         "violations": violations(episodes),
         "filter": filter_activity(episodes),
-        "budgets": judge_budgets(episodes, budgets),
+        "budgets": {name: judge_limit(each, episodes[f"budgets.{name}"]) for name, each in budgets.items()},
     }
 
 
@@ -92,24 +99,6 @@ def filter_activity(episodes: Episodes) -> dict[str, Any] | None:
         **{status: int(count) for status, count in steps.items()},
         "latency_us": {name: round(episodes.latency(share), 1) for name, share in quantiles.items()} or None,
     }
-
-
-def judge_budgets(episodes: Episodes, budgets: Mapping[str, Constraint]) -> dict[str, dict[str, Any]]:
-    """`met` says whether the mean keeps the limit, and `certain` whether the whole interval agrees."""
-    judged = {}
-    for name, budget in budgets.items():
-        values = episodes[f"budgets.{name}"]
-        is_rate = budget.measure == "chance" or (budget.signal, budget.measure) == ("success", "sum")
-        interval = rate_interval(int(values.sum()), len(values)) if is_rate else bootstrap_interval(values)
-        excess = budget.sign * (np.array(interval) - budget.limit)
-        judged[name] = interval._asdict() | {
-            "sense": "at_most" if budget.sign > 0 else "at_least",
-            "limit": budget.limit,
-            "met": bool(excess[0] <= 0),
-            "certain": bool((excess <= 0).all() or (excess > 0).all()),
-            "excess": max(0.0, float(excess[0])),
-        }
-    return judged
 
 
 def _spread(values: np.ndarray) -> dict[str, float] | None:

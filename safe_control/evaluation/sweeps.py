@@ -78,7 +78,9 @@ def stress(
     measured: dict[tuple[str, str], list[dict[str, Interval]]] = {}
     workers = 1 if first.scenario.borrowed else workers
     with counting("settings", len(jobs), progress) as advance:
-        answers = parallel_map(partial(_rates, seeds), [trial for _, _, trial in jobs], workers, address)
+        answers = parallel_map(
+            partial(_rates, seeds), [trial for _, _, trial in jobs], workers, address, first.scenario.task
+        )
         for (label, key, _), rates in zip(jobs, answers, strict=True):
             measured.setdefault((label, key), []).append(rates)
             advance(1)

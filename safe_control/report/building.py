@@ -2,11 +2,9 @@
 
 import pkgutil
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
-from safe_control.evaluation.parallel import parallel_map
-from safe_control.evaluation.results import Method, Result, find_runs, group_runs
+from safe_control.evaluation.results import Method, evaluate_runs, find_runs, group_runs
 from safe_control.files import PathLike, claim_folder
 from safe_control.report import outcomes
 from safe_control.report.curves import Curves
@@ -53,9 +51,7 @@ def report(folders: PathLike | Sequence[PathLike], out: PathLike | None = None) 
     folder = paths[0] if in_place else claim_folder(out, "report")
     if not runs:
         return write_page(folder, sections[0].title, sentences, sections)
-    count = max(run.config.episodes for run in runs)
-    workers = 1 if all(Result.stored(run) for run in runs) else None
-    results = dict(zip(runs, parallel_map(partial(Result.of, count=count), runs, workers), strict=True))
+    results = {each.run: each for each in evaluate_runs(runs, max(run.config.episodes for run in runs))}
     methods = [Method(label, [results[run] for run in members]) for label, members in groups.items()]
     return write_comparison(folder, methods, sentences, sections)
 

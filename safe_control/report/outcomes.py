@@ -55,12 +55,14 @@ def modes_table(methods: Sequence[Method]) -> Table:
     for method in methods:
         first = "success_rate" if method.interval("success_rate") else "return"
         steps, count = method.training_total("train_violating_steps"), len(method.results)
-        met = sum(not result.missed_budgets() for result in method.results)
+        outcomes = [result.within_budget for result in method.results]
+        words = {True: "met", None: "too close to tell", False: "MISSED"}
+        budgets = ", ".join(f"{outcomes.count(key)} {word}" for key, word in words.items() if key in outcomes)
         rows.append(
             {"Mode": method.label}
             | _cells(method, first, "energy", "violation_rate")
             | {"Violating steps in training": None if steps is None else f"{steps / count:,.0f}"}
-            | {"Runs within budget": f"{met} of {count}" if method.results[0].summary["budgets"] else None}
+            | {"Runs and their budgets": budgets if method.results[0].summary["budgets"] else None}
         )
     return Table.of("modes", "Modes", rows, "Means over the training seeds, with 95% intervals.")
 
@@ -91,7 +93,9 @@ def budgets_table(methods: Sequence[Method]) -> Table:
         for result in method.results
         for name, budget in result.summary["budgets"].items()
     ]
-    caption = "An outcome is not certain when the limit lies inside the 95% interval."
+    caption = (
+        "A budget is met when the whole 95% interval keeps the limit, and missed when the mean breaks it."
+    )
     return Table.of("budgets", "Budgets on held-out episodes", rows, caption)
 
 

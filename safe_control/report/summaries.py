@@ -56,11 +56,11 @@ def filter_cells(activity: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def budget_cells(budget: Mapping[str, Any]) -> dict[str, Any]:
-    outcome = "met" if budget["met"] else f"MISSED by {number(budget['excess'])}"
+    outcomes = {True: "met", None: "too close to tell", False: f"MISSED by {number(budget['excess'])}"}
     return {
         "Limit": f"{budget['sense'].replace('_', ' ')} {budget['limit']:g}",
         "Measured": _bounded(budget),
-        "Outcome": outcome if budget["certain"] else f"{outcome}, not certain",
+        "Outcome": outcomes[budget["met"]],
     }
 
 

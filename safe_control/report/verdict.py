@@ -81,13 +81,13 @@ def _account(method: Method) -> str:
         sentences.append(f"It had {during}{share} (upper bound {percent(rate.high)}).")
     if bare := method.interval("unfiltered.violation_rate"):
         sentences.append(f"With the filter removed, {percent(bare.mean)} of episodes violate.")
-    missed = [name for result in method.results for name in result.missed_budgets()]
-    if missed:
-        counts = [
-            f"{name} in {missed.count(name)} of {len(method.results)} runs" for name in dict.fromkeys(missed)
-        ]
-        sentences.append(f"It missed its budget on {listing(counts)}.")
-    elif budgets := [budget for result in method.results for budget in result.summary["budgets"].values()]:
-        sure = all(budget["certain"] for budget in budgets)
-        sentences.append(f"Every run met every budget{'' if sure else ', though not all beyond doubt'}.")
+    for met, words in ((False, "Over budget"), (None, "Within budget, but too close to be sure")):
+        if names := [name for result in method.results for name in result.budgets(met)]:
+            counts = [
+                f"{name} in {names.count(name)} of {len(method.results)} runs"
+                for name in dict.fromkeys(names)
+            ]
+            sentences.append(f"{words}: {listing(counts)}.")
+    if all(result.budgets(True) and result.within_budget for result in method.results):
+        sentences.append("Every run met every budget.")
     return " ".join(sentences)
