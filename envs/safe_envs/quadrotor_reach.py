@@ -1,0 +1,130 @@
+"""A quadrotor, flown by its rotors' thrusts, climbs to a goal between pillars."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from safe_envs import quadrotor
+from safe_envs.camera import Camera
+from safe_envs.course import BUFFER, GOAL_RADIUS, ROBOT_RADIUS, CourseTask, wall_gaps
+from safe_envs.quadrotor import ARM, HOVER, THRUST_SPAN, Vector
+from safe_filters.arrays import Floats
+from safe_filters.bullet import pybullet
+from safe_filters.constraints import Margin
+from safe_filters.dynamics import Backup, Dynamics
+
+CEILING = 2.6  # m
+TILT_LIMIT = math.radians(30)
+RESISTANCE = 0.1  # W / N^2 for each rotor
+
+
+@njit(cache=True)
+def fence_gaps(state: Floats) -> tuple[float, ...]:
+    return (*wall_gaps(state), CEILING / 2 - ROBOT_RADIUS - abs(state[2] - CEILING / 2))
+
+
+@njit(cache=True)
+def tilt_gap(state: Floats) -> float:
+    return TILT_LIMIT - quadrotor.tilt(state)
+
+
+@njit(cache=True)
+def _joules(states: Floats, action: Floats) -> float:
+    """Sum each rotor's positive work along its axis, and its resistive loss."""
+    watts = 0.0
+    for state in states:
+        forward, left, up = quadrotor.axes(state)
+        for rotor, (x, y) in enumerate(((ARM, ARM), (-ARM, ARM), (-ARM, -ARM), (ARM, -ARM))):
+            thrust, speed = HOVER * (1 + THRUST_SPAN * action[rotor]), 0.0
+            for axis in range(3):
+                speed += up[axis] * state[7 + axis] + (y * forward[axis] - x * left[axis]) * state[10 + axis]
+            watts += max(thrust * speed, 0.0) + RESISTANCE * thrust**2
+    return watts * quadrotor.PERIOD
+
+
+def _state(
+    position: Vector, quaternion: Sequence[float], velocity: Vector, spin: Vector
+) -> tuple[float, ...]:
+    return *position, *quaternion, *velocity, *spin
+
+
+class QuadrotorReach(CourseTask):
+    """Reach the goal within 4 s. The flight always lasts that long, so arriving early saves no hovering.
+
+    Reward: metres gained towards the goal, and a bonus for each step near it.
+    """
+
+    physics_period, substeps, deadline = quadrotor.PERIOD, 4, 80
+    action_size, start_size = 4, 3
+    pillar_height = CEILING
+    camera = Camera((0.0, 0.0, 0.8), 6.5, 25.0, -50.0)
+
+    def build(self) -> None:
+        self.load("quadrotor.urdf", _state, (quadrotor.DRAG, quadrotor.SPIN_DRAG))
+        self.model = Dynamics(
+            quadrotor.step,
+            -np.ones(4),
+            np.ones(4),
+            quadrotor.REST,
+            substeps=self.substeps,
+            read_state=self.read,
+            backup=Backup(quadrotor.brake, quadrotor.travel, np.zeros(0)),
+            push_size=3,
+        )
+        fence = Margin(fence_gaps, "geofence", BUFFER)
+        self.constraints = [self.avoid_pillars, fence, Margin(tilt_gap, "tilt", buffer=0.02)]
+
+    def place(self, rng: np.random.Generator, start: Floats) -> None:
+        home, self.goal_height = self.lay_out(rng, start), rng.uniform(1.4, 1.8)
+        self.put(home, 0.9 + 0.15 * start[2], rng.uniform(-math.pi, math.pi))
+        self._has_arrived = False
+
+    def hold(self, action: Floats) -> tuple[Floats, float]:
+        thrust, *torque = quadrotor.wrench(action)
+
+        def drive() -> None:
+            pybullet.applyExternalForce(
+                self.body, -1, (0, 0, thrust), (0, 0, 0), pybullet.LINK_FRAME, self.client
+            )
+            pybullet.applyExternalTorque(self.body, -1, torque, pybullet.LINK_FRAME, self.client)
+
+        states = self.simulate(drive)
+        return states, _joules(states, action)
+
+    def distance(self) -> float:
+        return math.dist(self.state[:3], (self.goal.real, self.goal.imag, self.goal_height))
+
+    def judge(self) -> tuple[float, bool, bool]:
+        progress, distance = self.progress(), self.distance()
+        arrives = distance < GOAL_RADIUS and not self._has_arrived
+        self._has_arrived |= arrives
+        return progress + 0.06 * math.exp(-((distance / 0.6) ** 2)) + arrives, self._has_arrived, False
+
+    def observe(self) -> Sequence[float]:
+        """The course's cues, the height to gain, and the body's motion, all seen from its heading."""
+        state = np.array(self.state)
+        forward, left, up = quadrotor.axes(state)
+        facing = complex(forward[0] + left[1], forward[1] - left[0]) or 1j
+        facing /= abs(facing)
+        velocity, lean = complex(*self.state[7:9]) / facing / 2, 3 * complex(*up[:2]) / facing
+        spin = (np.array([forward, left, up]) @ state[10:] / 2).tolist()
+        heights = math.tanh(self.goal_height - self.state[2]), math.tanh(self.state[2] - CEILING / 2)
+        motion = velocity.real, velocity.imag, self.state[9], lean.real, lean.imag, up[2], *spin
+        return *self.cues(facing), *heights, *motion, self._has_arrived
+
+    def steer(self, target: ArrayLike | None = None) -> Floats:
+        """`target` is (x, y), at the goal's height, or (x, y, z)."""
+        aim = (self.goal.real, self.goal.imag) if target is None else np.asarray(target)
+        state = np.array(self.state)
+        wanted = 4.0 * (np.array([*aim, self.goal_height][:3]) - state[:3]) - 3.0 * state[7:10]
+        return quadrotor.fly(state, *wanted).clip(-1, 1)
+
+    def danger(self) -> list[Any]:
+        return [*super().danger(), (0.0, 0.0, -1.0), (4.0, -4.0, CEILING + 1)]
+
+    def draw(self) -> None:
+        self.show_course(self.goal_height)
