@@ -9,11 +9,13 @@ import math
 from typing import NamedTuple
 
 from safe_filters.arrays import Floats
+from safe_filters.robot.compiling import kernel
+from safe_filters.robot.margins import add_slope, clear_gradient
 from safe_filters.robot.mechanics import equations, place
 from safe_filters.robot.tables import MOMENTUM, SLOPE, TORQUE, Path, Tree, Work
-from safe_filters.robot.vectors import kernel
 
 CAUTION = 0.8
+WILD_TIME = 1.1
 MOST_SAMPLES = 16
 SAG = 0.001  # m: the most that a link's arc may stray from the chord between two samples
 
@@ -26,33 +28,49 @@ class Brakes(NamedTuple):
 
 
 @kernel
-def append_braking(tree: Tree, brakes: Brakes, path: Path, end: int, work: Work, mass_scale: float) -> int:
-    """Add the braking path after sample `end`, and return the last sample."""
-    joints, count, state = tree.joints, len(tree.joints), path.states[end]
-    momentum, tau_slope = work.vectors[MOMENTUM], work.vectors[SLOPE]
-    equations(tree, state, path.poses[end], work, mass_scale)
-    load = turning = sweeping = 0.0
+def _braking_time(tree: Tree, brakes: Brakes, state: Floats, work: Work) -> float:
+    """Return tau, and set its derivative with respect to the speeds. M must be set."""
+    joints, count = tree.joints, len(tree.joints)
+    shares, slope = work.vectors[MOMENTUM], work.vectors[SLOPE]
+    load = 0.0
     for i in range(count):
-        momentum[i] = 0.0
+        momentum = 0.0
         for j in range(count):
             if joints[j].mode >= TORQUE:
-                momentum[i] += work.mass[i, j] * state[count + j]
-    for j in range(count):
-        load += (momentum[j] / brakes.spare[j]) ** 2
-        if joints[j].mode >= TORQUE and brakes.levers[j]:
-            turning += state[count + j] ** 2
-            sweeping += (brakes.levers[j] * state[count + j]) ** 2
+                momentum += work.mass[i, j] * state[count + j]
+        load += (momentum / brakes.spare[i]) ** 2
+        shares[i] = momentum / brakes.spare[i] ** 2
     load = math.sqrt(load)
-    tau = brakes.shortest + CAUTION * load
     for j in range(count):
-        tau_slope[j] = 0.0
-        for i in range(count):
-            if load and joints[j].mode >= TORQUE:
-                tau_slope[j] += CAUTION * work.mass[j, i] * momentum[i] / (brakes.spare[i] ** 2 * load)
-    for c in range(path.slopes.shape[2]):
-        path.gradient[c] = 0.0
-        for j in range(count):
-            path.gradient[c] += tau_slope[j] * path.slopes[end, count + j, c]
+        slope[j] = 0.0
+        if load and joints[j].mode >= TORQUE:
+            for i in range(count):
+                slope[j] += work.mass[j, i] * shares[i]
+            slope[j] *= CAUTION / load
+    return brakes.shortest + CAUTION * load
+
+
+@kernel
+def append_braking(
+    tree: Tree, brakes: Brakes, path: Path, end: int, work: Work, mass_scale: float, wild: bool
+) -> int:
+    """Add the braking path after sample `end`, and return the last sample.
+
+    If the plan is `wild`, add only a stopping point, with tau fixed near its present value. That point is
+    linear in the speeds, so its cuts still hold among the tame plans.
+    """
+    joints, count, state = tree.joints, len(tree.joints), path.states[end]
+    reference = 0 if wild else end
+    if not wild or end > 1 or joints[0].mode != TORQUE:  # otherwise the one physics step left M set
+        equations(tree, path.states[reference], path.poses[reference], work, mass_scale)
+    tau = _braking_time(tree, brakes, path.states[reference], work) * (WILD_TIME if wild else 1.0)
+    turning = sweeping = 0.0
+    clear_gradient(path)
+    for j in range(count):
+        if not wild and joints[j].mode >= TORQUE:
+            add_slope(path, end, count + j, work.vectors[SLOPE, j])
+            turning += state[count + j] ** 2 if brakes.levers[j] else 0.0
+            sweeping += (brakes.levers[j] * state[count + j]) ** 2
 
     # An arc of length L that turns by an angle A strays L A / 8 from its chord.
     samples = int(min(1 + tau * math.sqrt(math.sqrt(turning * sweeping) / (8 * SAG)), MOST_SAMPLES))
@@ -68,5 +86,6 @@ def append_braking(tree: Tree, brakes: Brakes, path: Path, end: int, work: Work,
                 lead_slope = tau * speed_slope + state[count + j] * path.gradient[c]
                 path.slopes[k, j, c] = path.slopes[end, j, c] + ahead * lead_slope
                 path.slopes[k, count + j, c] = (1 - ahead) * speed_slope
-        place(joints, path.states[k], path.poses[k])
+        if not wild:
+            place(joints, path.states[k], path.poses[k])
     return end + samples

@@ -9,11 +9,12 @@ import math
 from safe_filters.arrays import Floats
 from safe_filters.cuts import Cuts, add_cut
 from safe_filters.robot.braking import Brakes, append_braking
+from safe_filters.robot.compiling import entry_point, kernel, long_kernel
 from safe_filters.robot.distance import distance, rough_distance, track
 from safe_filters.robot.margins import add_point_slope, add_slope, bound_margin, clear_gradient, rate_margin
 from safe_filters.robot.stepping import roll_out
 from safe_filters.robot.tables import Path, Scene, Tree, Work
-from safe_filters.robot.vectors import ZERO, entry_point, kernel, times
+from safe_filters.robot.vectors import ZERO, times
 
 FIRST_FLOOR = 0.4  # buffers at the start of a path; 1 at its end
 EXTRA = 0.5  # buffers that a cut asks for beyond the floor
@@ -51,7 +52,7 @@ def _merge(verdict: Verdict, excess: float, margin: float, name: int) -> Verdict
     return (shortfall, margin, name) if name >= 0 and margin < verdict[1] else (shortfall, *verdict[1:])
 
 
-@kernel
+@long_kernel
 def _check_bounds(
     tree: Tree, scene: Scene, path: Path, cuts: Cuts, plan: Floats, end: int, last: int, cut_below: float
 ) -> Verdict:
@@ -66,9 +67,7 @@ def _check_bounds(
             margin = bound_margin(bound, path.states[k])
             progress = min(k / substeps, 1.0) if speed else (path.times[k] / path.times[last]) ** 2
             drift = bound.drift * (progress if speed else path.times[k])
-            least = (
-                floor(bound.buffer, drift, progress, now, RECOVERY) + path.doubts[min(k, end), bound.index]
-            )
+            least = floor(bound.buffer, drift, progress, now, RECOVERY)
             if bound.reserve and k % substeps == 0:
                 least += bound.reserve
             excess = (margin - least) / bound.buffer
@@ -121,15 +120,21 @@ def _check_pair(
     a, b = scene.shapes[pair.a], scene.shapes[pair.b]
     drift = pair.drift + path.poses[0, b.frame].wobble
     enough = max(verdict[1], (1 + NEAR) * pair.buffer + drift * duration)
+    first, second, middle = path.tracks[:, pair.a], path.tracks[:, pair.b], last // 2 + 1
+    whole, half = first[last].travel + second[last].travel, first[middle].travel + second[middle].travel
+    if rough_distance(scene, path, pair, middle)[0] - max(half, whole - half) > enough:
+        return verdict
     clear, normal = rough_distance(scene, path, pair, 0)
     now, worst, worst_progress, at, witness, worst_normal = math.inf, math.inf, 0.0, 0, ZERO, normal
     for step in range(last + 2):
         # The first sample alone, then each stretch between two samples, then the last sample alone.
         early, late = max(step - 1, 0), min(step, last)
-        travel = path.tracks[late, pair.a].travel + path.tracks[late, pair.b].travel
-        if clear - travel > enough:
-            if clear - path.tracks[last, pair.a].travel - path.tracks[last, pair.b].travel > enough:
-                break
+        before, travel = first[early].travel + second[early].travel, first[late].travel + second[late].travel
+        if clear - travel > enough:  # `clear` is a known distance, plus the travel up to where it was found
+            continue
+        rough, direction = rough_distance(scene, path, pair, late)
+        if (rough + max(clear - before, rough - travel + before) - travel + before) / 2 > enough:
+            clear, normal = max(clear, rough + travel), direction
             continue
         margin, normal, point, later = distance(scene, path, pair, early, late, normal, enough)
         clear = margin + travel
@@ -183,13 +188,12 @@ def check_plan(
             add_slope(path, end, count + j, -(brakes.pace[j] ** 2) * path.states[end, count + j] / pace)
         cut(cuts, path, plan, PACE_BUFFER, excess, 1.0)
 
-    last = end
-    verdict = _merge(_check_bounds(tree, scene, path, cuts, plan, end, end, -math.inf), excess, 0.0, -1)
-    if verdict[0] <= WILD:
-        last = append_braking(tree, brakes, path, end, work, mass_scale if mass_scale else 1.0)
-        verdict = _merge(_check_bounds(tree, scene, path, cuts, plan, end, last, -math.inf), excess, 0.0, -1)
+    held = _merge(_check_bounds(tree, scene, path, cuts, plan, end, end, -math.inf), excess, 0.0, -1)
+    wild = held[0] > WILD
+    last = append_braking(tree, brakes, path, end, work, mass_scale if mass_scale else 1.0, wild)
+    verdict = _merge(_check_bounds(tree, scene, path, cuts, plan, end, last, -math.inf), -held[0], 0.0, -1)
     verdict = _check_rates(tree, scene, path, cuts, plan, end, verdict)
-    if last > end and len(scene.pairs):
+    if not wild and len(scene.pairs):
         track(scene, path, last)
         for p in range(len(scene.pairs)):
             verdict = _check_pair(tree, scene, path, cuts, plan, p, last, verdict)

@@ -7,6 +7,7 @@ both shapes at both samples. GJK finds n. Any n gives a lower bound, so stopping
 import math
 from typing import Any
 
+from safe_filters.robot.compiling import kernel, long_kernel
 from safe_filters.robot.mechanics import moved
 from safe_filters.robot.tables import Path, Records, Scene
 from safe_filters.robot.vectors import (
@@ -16,7 +17,6 @@ from safe_filters.robot.vectors import (
     apply_transposed,
     cross,
     dot,
-    kernel,
     length,
     load,
     store,
@@ -134,7 +134,7 @@ def _reduce(simplex: Records, newest: int) -> tuple[int, Vector]:
     return size, nearest
 
 
-@kernel
+@long_kernel
 def distance(
     scene: Scene, path: Path, pair: Any, early: int, late: int, guess: Vector, enough: float
 ) -> tuple[float, Vector, Vector, float]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 POSES = 200
 SHORTEST_BRAKING = 0.04  # s
-CORIOLIS_SHARE = 0.6  # of the spare torque, at full pace, in all but one motion in a hundred
+CORIOLIS_SHARE = 1.0  # of the spare torque, at full pace, in all but one motion in a hundred
 
 
 def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats]:

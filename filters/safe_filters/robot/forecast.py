@@ -12,6 +12,7 @@ from safe_filters.model import Constraint, Forecast, Uncertainty
 from safe_filters.robot.binding import Binding
 from safe_filters.robot.braking import MOST_SAMPLES
 from safe_filters.robot.checking import EXTRA, RECOVERY, check_plan, floor
+from safe_filters.robot.compiling import direct
 from safe_filters.robot.envelope import survey
 from safe_filters.robot.stepping import IDEAL_MOTORS
 from safe_filters.robot.tables import TORQUE, new_work
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 SPARE_CUTS = 16
 NUDGE = 1e-6
+
+_check_plan = direct(check_plan)
 
 
 class RobotForecast(Forecast):
@@ -52,9 +55,9 @@ class RobotForecast(Forecast):
         clear_cuts(*self.cuts)
 
     def check(self, plan: Floats) -> float:
-        worst, self.margin = 0.0, math.inf
+        worst, self.margin, plan = 0.0, math.inf, np.ascontiguousarray(plan, np.float64)
         for scale in self._mass_scales:
-            shortfall, margin, name, last = check_plan(
+            shortfall, margin, name, last = _check_plan(
                 self._robot.tree,
                 self._scene,
                 self._brakes,

@@ -8,10 +8,13 @@ import numpy as np
 from safe_filters.arrays import Floats
 from safe_filters.model import Constraint, Gauge
 from safe_filters.robot.binding import Binding
+from safe_filters.robot.compiling import direct
 from safe_filters.robot.measuring import measure
 
 if TYPE_CHECKING:
     from safe_filters.robot.robot import Robot
+
+_measure = direct(measure)
 
 
 class RobotGauge(Gauge):
@@ -27,8 +30,11 @@ class RobotGauge(Gauge):
             raise ValueError("a power limit is measured from the actions: pass them with the states")
         self._binding.update(self._path)
         margins = np.empty((len(states), len(self.names)))
-        given = states if actions is None else actions
-        measure(self._robot.tree.joints, self._binding.scene, self._path, states, given, margins)
+        states = np.ascontiguousarray(states, np.float64)
+        given = states if actions is None else np.ascontiguousarray(actions, np.float64)
+        if states.shape[1:] != (self._robot.state_size,) or len(given) != len(states):
+            raise ValueError(f"states must have shape (k, {self._robot.state_size}), got {states.shape}")
+        _measure(self._robot.tree.joints, self._binding.scene, self._path, states, given, margins)
         for name, margin in self._binding.functions:
             margins[:, name] = np.minimum(margins[:, name], [margin(state).min() for state in states])
         return margins

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from safe_filters.arrays import Floats
+from safe_filters.robot.compiling import entry_point, kernel, long_kernel
 from safe_filters.robot.tables import BIAS, HELD, Path, Records, Tree, Work
 from safe_filters.robot.vectors import (
     ZERO,
@@ -13,8 +14,6 @@ from safe_filters.robot.vectors import (
     apply_transposed,
     cross,
     dot,
-    entry_point,
-    kernel,
     length,
     load,
     store,
@@ -35,7 +34,7 @@ def point_rate(pose: Any, point: Vector) -> Vector:
     return add(load(pose.linear), cross(load(pose.angular), point))
 
 
-@kernel
+@long_kernel
 def place(joints: Records, state: Floats, poses: Records) -> None:
     """Set each joint's frame from the positions in `state` and from the base's frame, `poses[0]`."""
     for j in range(len(joints)):
@@ -101,7 +100,7 @@ def _load_part(part: Any, pose: Any, into: Any, damping: float) -> None:
     store(into.torque, add(load(into.torque), add(torque, cross(omega, spin))))
 
 
-@kernel
+@long_kernel
 def equations(tree: Tree, state: Floats, poses: Records, work: Work, mass_scale: float) -> None:
     """Set M by composite bodies, and the bias (gravity, Coriolis and damping) by Newton-Euler."""
     joints, subtrees, count = tree.joints, work.subtrees, len(tree.joints)

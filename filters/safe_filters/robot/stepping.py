@@ -4,6 +4,7 @@ The derivatives only guide the QP, so they may be rough: they leave out how M an
 """
 
 from safe_filters.arrays import Floats
+from safe_filters.robot.compiling import entry_point, kernel
 from safe_filters.robot.mechanics import equations, invert_mass, place
 from safe_filters.robot.tables import (
     BIAS,
@@ -14,17 +15,14 @@ from safe_filters.robot.tables import (
     POSITION,
     TARGET,
     TORQUE,
-    UPDATE,
     VELOCITY,
     Path,
     Tree,
     Work,
 )
-from safe_filters.robot.vectors import entry_point, kernel
 
 IDEAL_MOTORS = 0.0  # as a mass scale: motors that reach their targets at once
 RESIDUAL = 1e-7**0.5  # PyBullet's solver stops at this change of velocity
-DOUBT = 1.0
 LARGEST_TURN = 0.25  # rad in one period of held torque; beyond it the torque that is needed changes too much
 
 
@@ -105,16 +103,12 @@ def _follow_targets(tree: Tree, slopes: Floats, work: Work) -> None:
 
 
 @kernel
-def _drive_motors(tree: Tree, state: Floats, doubts: Floats, work: Work) -> None:
-    """Find the motors' impulses within their limits as PyBullet does, by projected Gauss-Seidel sweeps.
-
-    The sweeps can end unconverged, and the order of joints is only inferred. A joint's error comes from the
-    updates after its own, so the last updates that push it one way estimate its error in any other order.
-    """
+def _drive_motors(tree: Tree, state: Floats, work: Work) -> None:
+    """Find the motors' impulses within their limits as PyBullet does, by projected Gauss-Seidel sweeps."""
     joints, count, impulses, engine = tree.joints, len(tree.joints), work.vectors[IMPULSE], tree.engine[0]
-    inertias, updates = work.vectors[INERTIA], work.vectors[UPDATE]
+    inertias = work.vectors[INERTIA]
     for j in range(count):
-        impulses[j], updates[j], inertias[j] = 0.0, 0.0, 1 / work.inverse[j, j]
+        impulses[j], inertias[j] = 0.0, 1 / work.inverse[j, j]
     for sweep in range(engine.iterations):
         residual = 0.0
         for turn in range(count):
@@ -128,16 +122,8 @@ def _drive_motors(tree: Tree, state: Floats, doubts: Floats, work: Work) -> None
             for i in range(count):
                 state[count + i] += work.inverse[j, i] * change
             residual = max(residual, abs(change) * work.inverse[j, j])
-            if sweep >= engine.iterations - 2:
-                updates[j] += change
         if residual <= RESIDUAL:
-            return
-    for j in range(count):
-        up = down = 0.0
-        for i in range(count):
-            push = work.inverse[j, i] * updates[i]
-            up, down = up + max(push, 0.0), down - min(push, 0.0)
-        doubts[count + j] = DOUBT * max(up, down)
+            break
 
 
 @entry_point
@@ -155,9 +141,8 @@ def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, mas
             if joints[j].mode >= TORQUE:
                 work.vectors[COMMAND, j] = joints[j].offset + joints[j].gain * plan[column + joints[j].slot]
         for k in range(first + 1, first + engine.substeps + 1):
-            state, doubts = path.states[k], path.doubts[k]
+            state = path.states[k]
             for j in range(count):
-                doubts[count + j] = 0.0
                 state[count + j] = 0.0 if joints[j].mode == HELD else path.states[k - 1, count + j]
                 for c in range(path.slopes.shape[2]):
                     path.slopes[k, count + j, c] = path.slopes[k - 1, count + j, c]
@@ -167,7 +152,7 @@ def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, mas
             if motors:
                 _aim_motors(tree, path, k, first, column, work)
                 if mass_scale != IDEAL_MOTORS:
-                    _drive_motors(tree, state, doubts, work)
+                    _drive_motors(tree, state, work)
                     _follow_targets(tree, path.slopes[k], work)
             for j in range(count):
                 if mass_scale == IDEAL_MOTORS and joints[j].mode >= VELOCITY:
@@ -175,7 +160,6 @@ def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, mas
                     for c in range(path.slopes.shape[2]):
                         path.slopes[k, count + j, c] = path.slopes[k, j, c]
                 state[j] = path.states[k - 1, j] + engine.dt * state[count + j]
-                doubts[j] = path.doubts[k - 1, j] + engine.dt * doubts[count + j]
                 for c in range(path.slopes.shape[2]):
                     path.slopes[k, j, c] = path.slopes[k - 1, j, c] + engine.dt * path.slopes[k, count + j, c]
             path.times[k] = k * engine.dt

@@ -82,18 +82,14 @@ class Work(NamedTuple):
     vectors: Floats  # rows named below
 
 
-BIAS, COMMAND, TARGET, IMPULSE, UPDATE, INERTIA, MOMENTUM, SLOPE = range(8)
+BIAS, COMMAND, TARGET, IMPULSE, INERTIA, MOMENTUM, SLOPE = range(7)
 
 
 class Path(NamedTuple):
-    """A motion, sampled. `slopes[k]` is the derivative of `states[k]` with respect to the plan.
-
-    `doubts[k]` bounds the error of `states[k]` that comes from PyBullet's motor solver stopping early.
-    """
+    """A motion, sampled. `slopes[k]` is the derivative of `states[k]` with respect to the plan."""
 
     times: Floats
     states: Floats
-    doubts: Floats
     slopes: Floats
     poses: Records
     tracks: Records
@@ -102,7 +98,7 @@ class Path(NamedTuple):
 
 def new_work(joints: int) -> Work:
     square = (joints, joints)
-    return Work(np.zeros(joints + 1, SUBTREE), np.zeros(square), np.zeros(square), np.zeros((8, joints)))
+    return Work(np.zeros(joints + 1, SUBTREE), np.zeros(square), np.zeros(square), np.zeros((7, joints)))
 
 
 def new_path(samples: int, joints: int, plan_size: int, frames: int = 0, shapes: int = 0) -> Path:
@@ -110,7 +106,6 @@ def new_path(samples: int, joints: int, plan_size: int, frames: int = 0, shapes:
     poses["rotation"] = np.eye(3)
     return Path(
         np.zeros(samples),
-        np.zeros((samples, 2 * joints)),
         np.zeros((samples, 2 * joints)),
         np.zeros((samples, 2 * joints, plan_size)),
         poses,

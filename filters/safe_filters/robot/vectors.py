@@ -3,13 +3,9 @@
 import math
 from typing import Any
 
-from numba import njit
+from safe_filters.robot.compiling import kernel
 
 Vector = tuple[float, float, float]
-
-# Kernels allocate nothing, so they need no reference counts, which would cost more than their arithmetic.
-kernel = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-entry_point = njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, cache=True)
 
 ZERO = (0.0, 0.0, 0.0)
 

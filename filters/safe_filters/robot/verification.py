@@ -49,11 +49,9 @@ def measure_speed_error(probe: Probe, body: Body, engine: dict[str, Any], dampin
             speeds, wanted = rng.uniform(-TRIAL_SPEED, TRIAL_SPEED, (2, count)) * (joints["mode"] != HELD)
             state = np.concatenate([positions, speeds])
             action = _aim(probe, state, wanted)
-            path, steps = probe.hold(state, action), np.s_[inner_steps::inner_steps, count:]
+            predicted = probe.hold(state, action).states[inner_steps::inner_steps, count:]
             simulated = _simulate(probe, twin, indices, client, state, action, inner_steps)
-            errors = np.maximum(
-                errors, (abs(path.states[steps] - simulated) - path.doubts[steps]).max(axis=0)
-            )
+            errors = np.maximum(errors, abs(predicted - simulated).max(axis=0))
     finally:
         pybullet.disconnect(client)
     unreliable = ~(errors < WORST_ERROR * TRIAL_SPEED)

@@ -1,0 +1,34 @@
+"""How the robot's kernels are compiled and called."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit, typeof
+
+# Kernels allocate nothing, so they need no reference counts, which would cost more than their arithmetic.
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+}
+# A call copies every table's header, so kernels are inlined, but for long ones that are used in several places.
+kernel = njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)
+long_kernel = njit(**_OPTIONS, no_cpython_wrapper=True)
+entry_point = njit(**_OPTIONS, cache=True)
+
+
+def direct(function: Any) -> Callable[..., Any]:
+    """Call an entry point without Numba's dispatch, which inspects every table at every call.
+
+    Nothing checks the arguments after the first call: they must always have the same types and layouts.
+    """
+    compiled = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = function.compile(tuple(map(typeof, arguments)))
+        return compiled(*arguments)
+
+    return call
