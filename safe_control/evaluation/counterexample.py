@@ -105,7 +105,11 @@ def replay(
 
     `task` and `filter` stand in for the stored ones. They are needed if the search was given objects.
     """
-    example = Counterexample.parse(read_data(file, MAX_BYTES))
+    data = read_data(file, MAX_BYTES)
+    try:
+        example = Counterexample.parse(data)
+    except ValueError as error:
+        raise ValueError(f"{file} is not a counterexample: {error}") from None
     stored = dict(example.scenario)
     given: dict[str, Any] = {
         name: value for name, value in (("task", task), ("filter", filter)) if value is not None
@@ -116,7 +120,7 @@ def replay(
                 raise ValueError(
                     f"{file} was found with a {name} made in Python: pass it to replay({name}=...)"
                 )
-            stored[name] = None
+            stored[name] = "" if name == "task" else None
     found = example.run(replace(Scenario.from_json(stored), **given), gif)
     exact = found == example.model_dump(include=set(found))
     return found | {"violated": found["margin"] < 0, "exact": exact, "stored_margin": example.margin}

@@ -60,7 +60,7 @@ class Trial:
         if workers is not None and workers < 1:
             raise ValueError(f"workers must be 1 or more, not {workers}")
         if self.scenario.borrowed and (address or (workers or 1) > 1):
-            raise ValueError("workers cannot share one env or filter: pass a function that makes it")
+            raise ValueError("workers cannot share one env: pass a function that makes it")
         parts: list[Episodes] = []
         if address is None and workers in (None, 1):
             may_hand_over = workers is None and not self.scenario.borrowed and joblib.cpu_count() > 1

@@ -44,6 +44,18 @@ class Scenario:
     filter: Guard | None = None
     stress: Stress = field(default_factory=Stress)
 
+    def __post_init__(self) -> None:
+        if not (isinstance(self.task, str | gym.Env) or callable(self.task)):
+            raise ValueError(
+                f"task must be a name, one env or a function that makes one, not {self.task!r:.60}"
+            )
+        if not (isinstance(self.filter, FilterSettings | None) or callable(self.filter)):
+            raise ValueError(
+                f"filter must be true, false, options, a filter or a function, not {self.filter!r:.60}"
+            )
+        if isinstance(self.filter, SafetyFilter) and not isinstance(self.task, gym.Env):
+            raise ValueError("a filter reads one env: pass that env, or a function that makes the filter")
+
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         settings = None if data["filter"] is None else FilterSettings.parse(data["filter"])
@@ -71,8 +83,8 @@ class Scenario:
 
     @property
     def borrowed(self) -> bool:
-        """Whether the env or the filter is the caller's own object, of which there is only one."""
-        return isinstance(self.task, gym.Env) or isinstance(self.filter, SafetyFilter)
+        """Whether the env is the caller's own object, of which there is only one."""
+        return isinstance(self.task, gym.Env)
 
     def make(self) -> Rig:
         """The filter sits between the agent's noise and the motors' delay, so it suffers both."""
@@ -93,7 +105,7 @@ class Scenario:
         return Rig(Noisy(env, stress.noise, probe) if stress.noise else env, probe)
 
     def close(self, rig: Rig) -> None:
-        if not isinstance(self.task, gym.Env):
+        if not self.borrowed:
             rig.env.close()
 
     def _task_env(self) -> gym.Env:

@@ -53,16 +53,12 @@ def summarise(episodes: Episodes, budgets: Mapping[str, Constraint]) -> dict[str
 def energy_per_success(episodes: Episodes) -> Interval | None:
     """All the energy spent, failed episodes included, over the number of successes.
 
-    It is bounded through its inverse, whose denominator is steady even when successes are few.
+    Each bound takes the worse ends of both intervals, as failures are often the costly episodes.
     """
-    if "energy" not in episodes or "success" not in episodes:
+    energy, success = estimate(episodes, "energy"), estimate(episodes, "success_rate")
+    if not energy or not success or not success.mean:
         return None
-    energy, success = episodes["energy"], episodes["success"]
-    if not success.any() or energy.sum() <= 0:
-        return None
-    mean, low, high = bootstrap_interval(ratio_scores(success, energy))
-    least = rate_interval(int(success.sum()), len(success)).low / bootstrap_interval(energy).high
-    return Interval(1 / mean, 1 / high, 1 / max(low, least))
+    return Interval(energy.mean / success.mean, energy.low / success.high, energy.high / success.low)
 
 
 def violations(episodes: Episodes) -> dict[str, dict[str, Any]]:

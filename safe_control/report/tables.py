@@ -2,13 +2,14 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import rich.box
 import rich.table
+from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -36,15 +37,19 @@ class Table:
         csv.writer(text).writerows([[_not_a_formula(cell) for cell in row] for row in rows])
         return text.getvalue()
 
-    def __rich__(self) -> rich.table.Table:
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[rich.table.Table]:
+        cells = [[cell_text(cell) for cell in row] for row in self.rows]
+        width = sum(3 + max(map(len, column)) for column in zip(*cells, strict=True))
+        gap = " " if width < options.max_width else "\n"  # where space is short, bounds go under their value
+        title = Text(self.title, "bold")
         table = rich.table.Table(
-            title=Text(self.title, "bold"), title_justify="left", box=rich.box.SIMPLE_HEAD, pad_edge=False
+            title=title, title_justify="left", box=rich.box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False
         )
-        for column in self.columns:
-            table.add_column(Text(column), overflow="fold")
-        for row in self.rows:
-            table.add_row(*(Text(cell_text(cell)) for cell in row))
-        return table
+        for index, column in enumerate(self.columns):
+            table.add_column(Text(column), overflow="fold", no_wrap=index == 0)
+        for row in cells:
+            table.add_row(*(Text(cell.replace(" [", f"{gap}[")) for cell in row))
+        yield table
 
 
 def cell_text(cell: Any) -> str:
@@ -76,7 +81,5 @@ def with_bounds(interval: Sequence[float] | None, rate: bool = False) -> str | N
 
 
 def _not_a_formula(cell: Any) -> Any:
-    """Quote text that a spreadsheet would run. A negative number with its bounds is left to read as it is."""
-    if not isinstance(cell, str) or not cell.startswith(FORMULA_STARTS):
-        return cell
-    return f"'{cell}" if cell.strip("0123456789.,-+%e[] ") else cell
+    """Quote text that a spreadsheet would run."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
