@@ -28,8 +28,13 @@ def best_mixture(cmdp: CMDP) -> Solution:
     policy = normalise(cmdp, occupancy(cmdp, found.mixture, cmdp.common_discount()))
     notes = [] if found.converged else [f"The search stopped after {found.rounds} rounds, short of its end."]
     solution = Solution(cmdp, policy, notes=notes, mixture=found.mixture)
-    if not solution.feasible:
+    if not solution.feasible and found.converged and not found.feasible:
         return _diagnose(solution, unit)
+    if not solution.feasible:
+        broken = ", ".join(f"{each} by {each.excess(solution.values):.3g}" for each in solution.broken)
+        return replace(
+            solution, notes=[*notes, f"The policy breaks {broken}, and none is proven to do better."]
+        )
     weights = {name: weight - cmdp.objective.get(name, 0.0) for name, weight in found.weights.items()}
     prices = np.array([max(0.0, -limit.sign * weights[limit.reward]) for limit in cmdp.limits])
     return replace(solution, multipliers=in_own_units(cmdp, prices * (prices > 1e-8) * bool(cmdp.objective)))

@@ -88,6 +88,8 @@ def from_dict(content: Mapping[str, Any]) -> CMDP:
 
 def _check_entries(file: ProblemFile, states: dict[str, int]) -> None:
     """Leave no way for a misspelt name to make a new state or reward."""
+    if not (file.maximize or file.minimize):
+        raise ValueError("name a reward under maximize or minimize")
     counts = Counter(name for row in file.transitions for name in row.rewards)
     rewards = dict.fromkeys([*counts, *file.rewards])
     for key in ("maximize", "minimize"):

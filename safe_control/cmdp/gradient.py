@@ -87,24 +87,27 @@ def solve_gradient(
 def _ascend(cmdp: CMDP, rewards: Floats, aims: Floats, discount: float, rule: Rule) -> Iterator[Iterate]:
     """Raise softmax logits along the Lagrangian's advantages, with steps that need no tuning."""
     logits = np.zeros(len(cmdp.actions))
-    curvature, typical_price = 0.0, 1.0
+    curvature, typical_price, breached = 0.0, 1.0, np.zeros(len(aims))
     while True:
         policy = normalise(cmdp, np.exp(logits))
         solver = bellman_solver(cmdp, policy, discount)
         visits = solver(cmdp.initial, "T")[cmdp.pair_state] * policy
-        # The rule's gains are fixed, so the excess grows with the multipliers that it has to move.
-        sensitivity = 2 * (typical_price + 0.01)
-        prices = rule.update(sensitivity * (visits @ rewards[:, 1:] - aims))
+        # The rule's gains are fixed, so the excess is magnified for large multipliers and a lasting breach.
+        excess = visits @ rewards[:, 1:] - aims
+        breached = np.where(excess > MARGIN, breached + 1, 0.9 * breached)
+        sensitivity = 2 * (typical_price + 0.01) * (1 + min(breached.max(initial=0.0) / 100, 5.0))
+        prices = rule.update(sensitivity * excess)
         typical_price += 0.01 * (prices.max(initial=0.0) - typical_price)
         yield Iterate(policy, visits, prices)
 
         values = solver(cmdp.by_state(policy) @ rewards)
         advantages = rewards + discount * (cmdp.transitions @ values) - values[cmdp.pair_state]
+        boost = np.exp(-logits / 2)  # a rare action changes little, so its logit may move faster
         # The active costs' Fisher matrix says how far a step moves them, and so how long a step is stable.
         active = advantages[:, 1:][:, prices > 0]
-        fisher = np.linalg.eigvalsh(active.T @ (visits[:, None] * active)).max(initial=1e-9)
+        fisher = np.linalg.eigvalsh(active.T @ ((visits * boost)[:, None] * active)).max(initial=1e-9)
         curvature = max(0.9 * curvature, sensitivity * fisher)
-        step = (LOOP_GAIN / curvature * (advantages @ np.append(1.0, -prices))).clip(-1.0, 1.0)
+        step = (LOOP_GAIN / curvature * boost * (advantages @ np.append(1.0, -prices))).clip(-1.0, 1.0)
         logits = np.where(cmdp.allowed, logits + step, -np.inf)
         logits = np.maximum(logits - cmdp.state_max(logits), LOWEST_LOGIT)
 

@@ -12,7 +12,7 @@ from safe_control.mixture import Mixture
 from safe_filters.arrays import Floats
 
 RELATIVE_TOLERANCE = 1e-7  # of the expected discounted sum of |reward|
-ABSOLUTE_TOLERANCE = 1e-9  # of the largest |reward|
+ABSOLUTE_TOLERANCE = 1e-9  # of the largest value that the reward could sum to
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +55,13 @@ class Solution:
         return not self.broken and not self.cmdp.doomed_start
 
     def _breaks(self, limit: Limit) -> bool:
-        excess = limit.excess(self.values) - ABSOLUTE_TOLERANCE * self.cmdp.scale(limit.reward)
+        discount = self.cmdp.discount_of(limit.reward)
+        excess = limit.excess(self.values) - ABSOLUTE_TOLERANCE * self.cmdp.scale(limit.reward) / (
+            1 - discount
+        )
         if excess <= 0:
             return False
-        visits = occupancy(self.cmdp, self.probabilities, self.cmdp.discount_of(limit.reward))
+        visits = occupancy(self.cmdp, self.probabilities, discount)
         return excess > RELATIVE_TOLERANCE * (visits @ np.abs(self.cmdp.rewards[limit.reward]))
 
     def to_json(self) -> dict[str, Any]:

@@ -53,7 +53,8 @@ def trace_runs(
     missing = [each for each in candidates if not each.file.exists()]
     with counting("evaluating", len(missing), progress and bool(missing)) as advance:
         jobs = [(each.policy(), each.run.config, POINTS_SET) for each in missing]
-        for each, point in zip(missing, parallel_map(_measure, jobs, address=address), strict=True):
+        measured = parallel_map(_measure, jobs, address=address, task=runs[0].config.task)
+        for each, point in zip(missing, measured, strict=True):
             write_json(each.file, {"run": each.run.folder.name, "limit": each.limit} | point)
             advance(1)
     points = [read_data(each.file) for each in candidates]

@@ -67,7 +67,7 @@ def _describe(mode: str, answer: dict[str, Any] | None, floor: str) -> str:
 
 
 def _missed(point: dict[str, Any]) -> list[str]:
-    return [name for name, budget in point["budgets"].items() if not budget["met"]]
+    return [name for name, budget in point["budgets"].items() if budget["met"] is False]
 
 
 def _standing(point: dict[str, Any]) -> str:

@@ -56,6 +56,7 @@ def test_yaml_with_numbers_for_names_and_rows_in_any_order(tmp_path):
         ('"discount": 0.0', '"discount": 1', r"discount must be in \[0, 1\), got 1"),
         ('"discount": 0.0', '"discount": -0.1', r"discount must be in \[0, 1\), got -0.1"),
         ('"maximize"', '"discounts": {"gain": 2}, "maximize"', "discounts.gain must be in"),
+        ('"maximize": "gain"', '"maximize": null', "name a reward under maximize or minimize"),
         ('"maximize"', '"maximise"', "unknown key 'maximise'"),
         ('"maximize"', '"minimize": "gain", "maximize"', "not both"),
         ('"at_least": 0.0', '"at_least": 1, "at_most": 0', "constraints.comfort: at_least is above at_most"),
