@@ -136,5 +136,9 @@ class Arm:
         wanted /= max(1.0, abs(wanted).max() / top_speed)
         if self.control == "torque":
             terms = self.robot.probe.terms(positions, speeds)
-            return terms.bias + terms.mass @ (25 * (wanted - speeds))
+            path = self.robot.probe.hold(np.append(positions, speeds), terms.bias)
+            miss = (
+                speeds + 25 * self.robot.control_period * (wanted - speeds) - path.states[-1, len(speeds) :]
+            )
+            return terms.bias + np.linalg.solve(path.slopes[-1, len(speeds) :], miss)
         return wanted if self.control == "velocity" else positions + wanted / 24

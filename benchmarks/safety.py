@@ -157,11 +157,15 @@ def main():
                 print(f"{name} {policy}: {attack_task(name, policy, *settings, **args.options)}", flush=True)
             continue
         for control, rate in (entry.split(":") for entry in args.controls):
-            with Arm(name, control, float(rate)) as arm:
-                for policy in args.policies:
-                    print(
-                        f"{name} {control}:{rate} {policy}: {attack_arm(arm, policy, *settings)}", flush=True
-                    )
+            try:
+                with Arm(name, control, float(rate), follow_changes=False) as arm:
+                    for policy in args.policies:
+                        print(
+                            f"{name} {control}:{rate} {policy}: {attack_arm(arm, policy, *settings)}",
+                            flush=True,
+                        )
+            except ValueError as error:
+                print(f"{name} {control}:{rate} refused: {error}")
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ class JointedTask(Task):
             joints=joints,
             scale=scale,
             link_damping=0,
+            follow_changes=False,
             **options,
         )
         self.markers = Markers(client)

@@ -62,7 +62,7 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
         self._ledger = CostLedger()
 
         self.client = pybullet.connect(pybullet.GUI if render_mode == "human" else pybullet.DIRECT)
-        self._disconnect = weakref.finalize(self, _disconnect, self.client)
+        self._connection = _Connection(self.client)
         pybullet.setTimeStep(self.physics_period, physicsClientId=self.client)
         pybullet.setGravity(0, 0, -9.81, physicsClientId=self.client)
         self.build(**options)
@@ -140,7 +140,8 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
         self.push = np.zeros(3)
         self._ledger.reset()
         self.place(self.np_random, start)
-        return self._observation(), {}
+        margins = self.gauge(self.model.read_state()[None])[0].tolist()
+        return self._observation(), {"margins": dict(zip(self.gauge.names, margins, strict=True))}
 
     def step(self, action: ArrayLike) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         held = np.minimum(np.maximum(finite(action, "action", (self.action_size,)), -1.0), 1.0)
@@ -168,7 +169,14 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
         return self.camera.picture(self.client)
 
     def close(self) -> None:
-        self._disconnect()
+        self._connection.close()
+
+
+class _Connection:
+    """Ends a simulation when it is dropped. It is not the env itself, as unpickling drops a temporary env."""
+
+    def __init__(self, client: int):
+        self.close = weakref.finalize(self, _disconnect, client)
 
 
 def _disconnect(client: int) -> None:

@@ -46,6 +46,7 @@ class ModelFilter(SafetyFilter):
 
     def _bind(self, model: Model) -> None:
         self.model, self.low, self.high = model, model.low, model.high
+        model.reset()
         rules = [c for c in self.constraints if isinstance(c, ActionConstraint)]
         margins = [c for c in self.constraints if not isinstance(c, ActionConstraint)]
         self.forecast = model.forecast(margins, self.horizon, self.uncertainty)
@@ -73,7 +74,9 @@ class ModelFilter(SafetyFilter):
         self._bind(model)
 
     def for_new_env(self, env: object) -> SafetyFilter:
-        clone = copy.deepcopy(self)
+        # The copy shares the constraints, so that it too sees a zone moved or a Parameter set.
+        shared = (*self.constraints, *self._project.parameters.values())
+        clone = copy.deepcopy(self, {id(item): item for item in shared})
         clone.model.detach()
         return clone
 
@@ -154,4 +157,6 @@ class ModelFilter(SafetyFilter):
             if shortfall < least:
                 best, least = plan, shortfall
         self.forecast.check(best)
+        if not self._project.allows(best, 1e-6):
+            raise ValueError("no action within the limits meets the action constraints")
         return best, Status.FALLBACK if best is backup else Status.RELAXED

@@ -73,12 +73,12 @@ class Projection:
     ):
         self._action = cp.Variable(action_size)
         self._rules = [constraint for rule in rules for constraint in _stated(rule, self._action)]
-        self._parameters = {p.name(): p for constraint in self._rules for p in constraint.parameters()}
+        self.parameters = {p.name(): p for constraint in self._rules for p in constraint.parameters()}
         self._solvers = []
         for soft in (False, True):
             if rules:
                 problem = projection_problem(low, high, weights, capacity, action_size, rules, soft)
-                if {p.name() for p in problem.parameters()} - {"rows", "bounds", "target", *self._parameters}:
+                if {p.name() for p in problem.parameters()} - {"rows", "bounds", "target", *self.parameters}:
                     raise ValueError("make an action constraint's Parameters outside its function")
                 self._solvers.append(compile_problem(problem))
             else:
@@ -87,7 +87,7 @@ class Projection:
 
     def __call__(self, cuts: Cuts, target: Floats, soft: bool = False) -> Floats | None:
         """Return the plan nearest to `target` that meets the cuts, or None if the solver found none."""
-        values = {name: parameter.value for name, parameter in self._parameters.items()}
+        values = {name: parameter.value for name, parameter in self.parameters.items()}
         answer = self._solvers[soft](rows=cuts.rows, bounds=cuts.bounds, target=target, **values)
         return answer["plan"] if answer.solved else None
 
@@ -95,5 +95,7 @@ class Projection:
         """Whether the plan's first action meets the user's rules."""
         if not self._rules:
             return True
+        if unset := [name for name, parameter in self.parameters.items() if parameter.value is None]:
+            raise ValueError(f"the action constraint's Parameter {unset[0]!r} has no value")
         self._action.value = plan[: self._action.size]
         return all(np.max(rule.violation()) <= tolerance for rule in self._rules)

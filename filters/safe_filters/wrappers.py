@@ -129,6 +129,8 @@ class CostWrapper(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self._ledger.reset()
         if self._function is None:
             self._model.reset()
+            info = dict(info)
+            self._measure(np.zeros(self._model.low.shape), self._observation, info)
         return self._observation, info
 
     def step(self, action: Any) -> Step:

@@ -1,12 +1,14 @@
 """Reading a live PyBullet body. Nothing here steps or changes the simulation."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from safe_filters.arrays import Floats
+from safe_filters.arrays import Floats, positive
 from safe_filters.bullet import pybullet
-from safe_filters.robot.tables import JOINT, PART, Records
+from safe_filters.robot.tables import ENGINE, JOINT, PART, Records
+
+MOST_SUBSTEPS = 2000
 
 
 class Link(NamedTuple):
@@ -118,3 +120,36 @@ def read_body(body: int, client: int) -> Body:
 def _inertia(link: Link) -> Floats:
     axes = rotation(link.orientation)
     return axes * link.principal_inertia @ axes.T
+
+
+def read_parameters(body: int, client: int) -> list[Any]:
+    """Return what a user can change that alters the model, for comparing."""
+    require_body(body, client)
+    pybullet.syncBodyInfo(client)
+    links = range(pybullet.getNumJoints(body, client))
+    return [
+        pybullet.getPhysicsEngineParameters(client),
+        [
+            (pybullet.getDynamicsInfo(body, link, client)[:3:2], pybullet.getJointInfo(body, link, client))
+            for link in links
+        ],
+    ]
+
+
+def read_engine(
+    settings: dict[str, Any], control_period: float | None, position_gain: float, link_damping: float
+) -> Records:
+    step, inner_steps = settings["fixedTimeStep"], max(settings["numSubSteps"], 1)
+    steps = 1.0 if control_period is None else positive(control_period, "control_period") / step
+    if abs(steps - round(steps)) > 0.01 * min(steps, 10):
+        raise ValueError(
+            f"control_period {control_period} is not a multiple of the physics step, {step:.6g} s"
+        )
+    if steps * inner_steps > MOST_SUBSTEPS:
+        raise ValueError(f"control_period {control_period} is too long: over {MOST_SUBSTEPS} physics steps")
+    engine = np.zeros(1, ENGINE)
+    engine["substeps"], engine["dt"] = round(steps) * inner_steps, step / inner_steps
+    engine["iterations"] = settings["numSolverIterations"]
+    engine["gravity"] = [settings[f"gravityAcceleration{axis}"] for axis in "XYZ"]
+    engine["position_gain"], engine["link_damping"] = position_gain, link_damping
+    return engine

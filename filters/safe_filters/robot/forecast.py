@@ -31,25 +31,32 @@ class RobotForecast(Forecast):
     def __init__(
         self, robot: "Robot", constraints: Sequence[Constraint], horizon: int, uncertainty: Uncertainty
     ):
-        self._robot, self._horizon, self._buffer = robot, horizon, uncertainty.buffer
-        self._binding = Binding(robot, constraints)
-        self._names = (*self._binding.names, "")
-        self._brakes, self._drift = survey(robot, uncertainty)
-        self._scene = tighten(robot, self._binding, self._brakes, self._drift, uncertainty.buffer)
-        plan_size = horizon * len(robot.low)
-        self._end = horizon * int(robot.tree.engine["substeps"][0])
-        self._path = self._binding.new_path(self._end + MOST_SAMPLES + 1, plan_size)
-        self._work = new_work(len(robot.tree.joints))
-        self.cuts = empty_cuts(
-            len(self._scene.bounds) + len(robot.low) + SPARE_CUTS + 2 * (horizon - 1), plan_size
+        self._robot, self._constraints, self._horizon, self._uncertainty = (
+            robot,
+            constraints,
+            horizon,
+            uncertainty,
         )
-
+        self._bind()
+        capacity = len(self._scene.bounds) + len(robot.low) + SPARE_CUTS + 2 * (horizon - 1)
+        self.cuts = empty_cuts(capacity, horizon * len(robot.low))
         self._mass_scales = sorted({1 - uncertainty.mass, 1 + uncertainty.mass})
         # PyBullet's motors ignore effort limits unless told them, so both kinds must be safe.
         if robot.tree.joints["mode"].max() != TORQUE:
             self._mass_scales.insert(0, IDEAL_MOTORS)
 
+    def _bind(self) -> None:
+        robot, binding = self._robot, Binding(self._robot, self._constraints)
+        self._brakes, self._drift = survey(robot, self._uncertainty)
+        self._scene = tighten(robot, binding, self._brakes, self._drift, self._uncertainty.buffer)
+        samples = self._horizon * int(robot.tree.engine["substeps"][0]) + MOST_SAMPLES + 1
+        self._path = binding.new_path(samples, self._horizon * len(robot.low))
+        self._work = new_work(len(robot.tree.joints))
+        self._binding, self._names = binding, (*binding.names, "")
+
     def begin(self, state: Floats) -> None:
+        if self._binding.body is not self._robot.body:  # the robot was read anew
+            self._bind()
         self._path.states[0] = state
         self._binding.update(self._path)
         clear_cuts(*self.cuts)
@@ -87,7 +94,7 @@ class RobotForecast(Forecast):
         for name, margin in self._binding.functions:
             values, buffer = (
                 np.array([margin(state.copy()) for state in states]),
-                margin.buffer * self._buffer,
+                margin.buffer * self._uncertainty.buffer,
             )
             if not np.isfinite(values).all():
                 raise ValueError(

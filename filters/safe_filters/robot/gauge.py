@@ -19,8 +19,11 @@ _measure = direct(measure)
 
 class RobotGauge(Gauge):
     def __init__(self, robot: "Robot", constraints: Sequence[Constraint]):
-        self._robot = robot
-        self._binding = Binding(robot, constraints)
+        self._robot, self._constraints = robot, constraints
+        self._bind()
+
+    def _bind(self) -> None:
+        self._binding = Binding(self._robot, self._constraints)
         self._path = self._binding.new_path(1, 0)
         self._needs_actions = bool((self._binding.scene.rates["frame"] < 0).any())
         self.names = self._binding.names
@@ -28,6 +31,8 @@ class RobotGauge(Gauge):
     def __call__(self, states: Floats, actions: Floats | None = None) -> Floats:
         if actions is None and self._needs_actions:
             raise ValueError("a power limit is measured from the actions: pass them with the states")
+        if self._binding.body is not self._robot.body:  # the robot was read anew
+            self._bind()
         self._binding.update(self._path)
         margins = np.empty((len(states), len(self.names)))
         states = np.ascontiguousarray(states, np.float64)

@@ -14,17 +14,16 @@ from safe_filters.bullet import pybullet
 from safe_filters.constraints import Selection
 from safe_filters.model import Constraint, Forecast, Gauge, Model, Uncertainty
 from safe_filters.robot.actuation import actuate
-from safe_filters.robot.body import read_body, rotation
+from safe_filters.robot.body import read_body, read_engine, read_parameters, rotation
 from safe_filters.robot.forecast import RobotForecast
 from safe_filters.robot.gauge import RobotGauge
 from safe_filters.robot.hulls import read_hulls
 from safe_filters.robot.motor_order import motor_order
 from safe_filters.robot.probe import Probe, random_poses
-from safe_filters.robot.tables import ENGINE, TORQUE, Tree
-from safe_filters.robot.verification import check_same_body, measure_speed_error
+from safe_filters.robot.tables import TORQUE, Tree
+from safe_filters.robot.verification import measure_speed_error
 
 DEFAULT_LINK_DAMPING = 0.04
-MOST_SUBSTEPS = 2000
 
 
 class Robot(Model):
@@ -49,34 +48,36 @@ class Robot(Model):
         action_space: Any = None,
         position_gain: float = 0.1,
         link_damping: float | None = None,
+        follow_changes: bool = True,
     ):
-        client = _client_number(client_id)
-        self.body = read_body(body, client)
-        self.driven, self.low, self.high = actuate(
-            self.body, control, joints, passive, effort, scale, offset, delta, action_space
-        )
-        self.state_size = 2 * len(self.body.movable)
-        self.hulls = [
-            [hull.moved(rotation(link.orientation), link.center) for hull in read_hulls(body, index, client)]
-            for index, link in [*enumerate(self.body.links[:-1]), (-1, self.body.links[-1])]
-        ]
-
-        settings = pybullet.getPhysicsEngineParameters(client)
+        self._actuation = control, joints, passive, effort, scale, offset, delta, action_space
+        self._timing = control_period, positive(position_gain, "position_gain")
         # PyBullet does not tell a body's link damping. Most keep its default or turn it off: allow for both.
-        dampings = [DEFAULT_LINK_DAMPING, 0.0]
+        self._dampings = [DEFAULT_LINK_DAMPING, 0.0]
         if link_damping is not None:
-            dampings = [positive(link_damping, "link_damping", or_zero=True)]
-        engine = _engine(settings, control_period)
-        engine["link_damping"], engine["position_gain"] = (
-            dampings[0],
-            positive(position_gain, "position_gain"),
-        )
-        self.control_period = float(engine["dt"][0] * engine["substeps"][0])
-        self.tree = Tree(engine, self.body.joints, self.body.parts)
-        self.probe = Probe(self.tree)
-        self.attach(body, client)
-        self.speed_error = measure_speed_error(self.probe, self.body, settings, dampings)
+            self._dampings = [positive(link_damping, "link_damping", or_zero=True)]
+        self._follow_changes = follow_changes
+        self.low, self.high = self._read(body, _client_number(client_id))
+        self.state_size = 2 * len(self.body.movable)
         self.action_scale = self._action_scale()
+        self.attach(body, client_id)
+
+    def _read(self, body: int, client: int) -> tuple[Floats, Floats]:
+        """Model the body as it is now, and return the action limits. A failure leaves the old model."""
+        read = read_body(body, client)
+        driven, low, high = actuate(read, *self._actuation)
+        hulls = [
+            [hull.moved(rotation(link.orientation), link.center) for hull in read_hulls(body, index, client)]
+            for index, link in [*enumerate(read.links[:-1]), (-1, read.links[-1])]
+        ]
+        settings = pybullet.getPhysicsEngineParameters(client)
+        engine = read_engine(settings, *self._timing, self._dampings[0])
+        probe = Probe(Tree(engine, read.joints, read.parts))
+        self.speed_error = measure_speed_error(probe, read, settings, self._dampings)
+        self.body, self.driven, self.hulls, self.probe, self.tree = read, driven, hulls, probe, probe.tree
+        self.control_period = float(engine["dt"][0] * engine["substeps"][0])
+        self._parameters, self._population = read_parameters(body, client), (0, 0)
+        return low, high
 
     @classmethod
     def from_pybullet(cls, body: int, client_id: Any = 0, **options: Any) -> "Robot":
@@ -116,7 +117,8 @@ class Robot(Model):
     def attach(self, body: int, client_id: Any = 0) -> None:
         """Read states from this body from now on, as after sending a filter to another process."""
         client = _client_number(client_id)
-        check_same_body(self.probe, self.body, read_body(body, client))
+        if read_body(body, client).movable != self.body.movable:
+            raise ValueError(f"body {body} does not have the movable joints of this model")
         self._source: tuple[int, int, int] | None = body, client, os.getpid()
         self._population = 0, 0
         self.reset()
@@ -140,16 +142,25 @@ class Robot(Model):
         return self._source[:2]
 
     def reset(self) -> None:
-        """Notice where the base is, and which other bodies share the solver."""
-        if self._source is not None:
-            self.base_pose = pybullet.getBasePositionAndOrientation(*self.source)
-            population = pybullet.getNumBodies(self.source[1]), pybullet.getNumConstraints(self.source[1])
-            if population != self._population:
-                self._population, self.tree.joints["visited"] = population, motor_order(*self.source)
+        """Notice where the base is, which bodies share the solver, and whether any parameter has changed."""
+        if self._source is None:
+            return
+        body, client = self.source
+        if self._follow_changes and read_parameters(body, client) != self._parameters:
+            if read_body(body, client).movable != self.body.movable:
+                raise ValueError(f"body {body} is no longer the robot that this model was made for")
+            self._read(body, client)
+        self.base_pose = pybullet.getBasePositionAndOrientation(body, client)
+        population = pybullet.getNumBodies(client), pybullet.getNumConstraints(client)
+        if population != self._population:
+            self._population, self.tree.joints["visited"] = population, motor_order(body, client)
 
     def read_state(self) -> Floats:
         body, client = self.source
-        joints = pybullet.getJointStates(body, self.body.movable, client)
+        try:
+            joints = pybullet.getJointStates(body, self.body.movable, client)
+        except pybullet.error as error:
+            raise ValueError(f"cannot read body {body} of simulation {client}: {error}") from error
         values = [joint[0] for joint in joints] + [joint[1] for joint in joints]
         if not math.isfinite(sum(values)):
             raise ValueError(f"the simulator's joint state contains NaN or infinity: {values}")
@@ -184,19 +195,3 @@ def load_urdf(
 
 def _client_number(client: Any) -> int:
     return client if isinstance(client, int | np.integer) else client._client
-
-
-def _engine(settings: dict[str, Any], control_period: float | None) -> Any:
-    step, inner_steps = settings["fixedTimeStep"], max(settings["numSubSteps"], 1)
-    steps = 1.0 if control_period is None else positive(control_period, "control_period") / step
-    if abs(steps - round(steps)) > 0.01 * min(steps, 10):
-        raise ValueError(
-            f"control_period {control_period} is not a multiple of the physics step, {step:.6g} s"
-        )
-    if steps * inner_steps > MOST_SUBSTEPS:
-        raise ValueError(f"control_period {control_period} is too long: over {MOST_SUBSTEPS} physics steps")
-    engine = np.zeros(1, ENGINE)
-    engine["substeps"], engine["dt"] = round(steps) * inner_steps, step / inner_steps
-    engine["iterations"] = settings["numSolverIterations"]
-    engine["gravity"] = [settings[f"gravityAcceleration{axis}"] for axis in "XYZ"]
-    return engine

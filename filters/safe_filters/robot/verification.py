@@ -17,18 +17,6 @@ SAFETY_FACTOR = 1.5
 WORST_ERROR = 0.25  # of the trial speed
 
 
-def check_same_body(probe: Probe, body: Body, other: Body) -> None:
-    """Compare mass matrices, which depend on every mass, inertia, axis and offset."""
-    if len(other.joints) != len(body.joints):
-        raise ValueError(f"the body has {len(other.joints)} movable joints, and the model {len(body.joints)}")
-    pose = random_poses(body, 1)[0]
-    ours = probe.terms(pose).mass
-    theirs = Probe(probe.tree._replace(joints=other.joints, parts=other.parts)).terms(pose).mass
-    wrong = (abs(ours - theirs) > 0.02 * np.sqrt(np.outer(np.diag(ours), np.diag(ours)))).any(axis=1)
-    if wrong.any():
-        raise ValueError(f"the body's inertia differs from the model's at {body.joint_names(wrong)}")
-
-
 def measure_speed_error(probe: Probe, body: Body, engine: dict[str, Any], dampings: list[float]) -> Floats:
     """Return a bound on each joint's speed error within one control period, over the link dampings."""
     joints, count, inner_steps = probe.tree.joints, probe.count, max(engine["numSubSteps"], 1)

@@ -1,0 +1,213 @@
+"""The barrier filter on arms, judged by PyBullet."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+from arms import Arm
+from referee import Referee
+from safe_filters import (
+    ActionConstraint,
+    AvoidBodies,
+    BarrierFilter,
+    JointLimits,
+    KeepOutHalfSpace,
+    KeepOutSphere,
+    Margin,
+    PowerLimit,
+    SelfCollision,
+    SpeedLimit,
+    ToolSpeedLimit,
+)
+from safe_filters.bullet import pybullet
+from safe_filters.projection import projection_problem
+from safety import CONTROLS, POLICIES, Tally, attack_arm
+
+BENT = np.array([0, 0.5, 0, -1.2, 0, 0.8, 0])
+
+
+def drive(arm, constraints, policy, seconds, judged=None, each_step=lambda: None, **options):
+    guard, tally = BarrierFilter(arm.robot, constraints, **options), Tally()
+    referee = Referee(arm.body, arm.client, arm.joints, constraints if judged is None else judged)
+    for _ in range(round(seconds / arm.robot.control_period)):
+        result = guard(policy())
+        tally.statuses[result.status] += 1
+        for _ in arm.hold(result.action):
+            each_step()
+            tally.judge(referee.margins())
+    return tally
+
+
+@pytest.mark.parametrize("name", ["kuka", "panda", 11])
+@pytest.mark.parametrize("control", CONTROLS)
+def test_hostile_inputs_cause_no_violation(name, control):
+    mode, rate = control.split(":")
+    with Arm(name, mode, int(rate)) as arm:
+        for policy in POLICIES:
+            tally = attack_arm(arm, policy, episodes=2)
+            assert tally.violating_steps == 0, tally
+            assert tally.unsure_share < 0.03, tally
+
+
+@pytest.mark.parametrize("control", ["torque:60", "velocity:20"])
+def test_robust_form_survives_wrong_masses_and_pushes(control):
+    mode, rate = control.split(":")
+    with Arm("panda", mode, int(rate), follow_changes=False) as arm:
+        for policy in POLICIES:
+            assert attack_arm(arm, policy, episodes=2, mass_error=0.2, push=1.0).violating_steps == 0
+        if mode == "torque":
+            arm.put(arm.limits.mean(axis=0))
+            arm.scale_masses(0.8)
+            assert drive(arm, [SpeedLimit(2.0)], lambda: arm.robot.high, 0.2).violating_steps > 0
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+def test_a_link_comes_close_and_a_free_goal_is_reached(control):
+    mode, rate = control.split(":")
+    with Arm("kuka", mode, int(rate)) as arm:
+        arm.put(BENT + np.eye(7)[0])
+        constraints = [JointLimits(), SpeedLimit(2.0), KeepOutSphere(arm.tool_position(), 0.15)]
+        arm.put(BENT)
+        assert (
+            0
+            < drive(arm, constraints, lambda: arm.toward(BENT + np.eye(7)[0]), 1).smallest["keep_out"]
+            < 0.01
+        )
+        drive(arm, constraints, lambda: arm.toward(-BENT - np.eye(7)[0]), 2.5)
+        assert arm.robot.read_state()[:7] == pytest.approx(-BENT - np.eye(7)[0], abs=0.02)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_safe_action_keeps_every_bit(dtype):
+    with Arm("kuka") as arm:
+        arm.put(BENT)
+        action = arm.toward(BENT + 0.01).astype(dtype)
+        result = BarrierFilter(arm.robot, [JointLimits(), SpeedLimit(2.0)])(action)
+    assert (result.status, result.correction, result.action.tobytes()) == ("unchanged", 0, action.tobytes())
+    assert (result.constraint, result.margin) == ("joint_limits", pytest.approx(2.094 - 1.2, abs=0.01))
+
+
+def test_the_correction_is_cvxpys_answer_to_the_stated_problem():
+    with Arm("kuka") as arm:
+        arm.put(BENT)
+        guard = BarrierFilter(arm.robot, [SpeedLimit(0.5)])
+        result, cuts = guard(arm.robot.high), guard.forecast.cuts
+    problem = projection_problem(guard.low, guard.high, 1 / arm.robot.action_scale, len(cuts.bounds), 7)
+    for name, value in {"rows": cuts.rows, "bounds": cuts.bounds, "target": guard.high}.items():
+        problem.param_dict[name].value = value
+    problem.solve(cp.CLARABEL)
+    assert result.status == "corrected"
+    assert result.action == pytest.approx(problem.var_dict["plan"].value, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("action", "message"), [([np.nan] * 7, "NaN"), ([0] * 6, "shape"), ("up", "numbers")]
+)
+def test_bad_actions_are_refused(action, message):
+    with Arm("kuka") as arm, pytest.raises(ValueError, match=message):
+        BarrierFilter(arm.robot, [JointLimits()])(action)
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+def test_an_unsafe_start_is_reported_and_steered_back(control):
+    mode, rate = control.split(":")
+    with Arm("kuka", mode, int(rate)) as arm:
+        arm.put(BENT, [3, 0, 0, 0, 0, 0, 0])
+        constraints = [JointLimits(), SpeedLimit(2.0), KeepOutSphere(arm.tool_position() + 0.05, 0.1)]
+        first = BarrierFilter(arm.robot, constraints)(arm.toward(BENT))
+        assert first.status == "relaxed"
+        assert first.margin < 0
+        drive(arm, constraints, lambda: arm.toward(BENT), 1.5)
+        after = drive(arm, constraints, lambda: arm.toward(BENT), 0.3)
+        assert (after.violating_steps, after.unsure_share) == (0, 0)
+
+
+def test_the_backup_acts_when_the_solver_fails(monkeypatch):
+    with Arm("kuka") as arm:
+        arm.put(BENT, 1.0)
+        monkeypatch.setattr("safe_filters.projection.Projection.__call__", lambda *_, **__: None)
+        tally = drive(arm, [JointLimits(), SpeedLimit(2.0)], lambda: arm.robot.high, 0.5)
+        assert (tally.statuses, tally.violating_steps) == ({"fallback": 120}, 0)
+        assert abs(arm.robot.read_state()[7:]).max() < 0.01
+
+
+def test_a_moving_body_is_dodged():
+    with Arm("kuka", "velocity", 20) as arm:
+        arm.put(BENT)
+        shape = pybullet.createCollisionShape(pybullet.GEOM_SPHERE, radius=0.08, physicsClientId=arm.client)
+        start = np.add(arm.tool_position(), (0, 0.5, 0))
+        ball = pybullet.createMultiBody(1, shape, -1, start, physicsClientId=arm.client)
+
+        def carry():
+            pybullet.resetBaseVelocity(ball, (0, -0.4, 9.81 / 480), (0, 0, 0), arm.client)
+
+        carry()
+        tally = drive(arm, [JointLimits(), AvoidBodies(ball)], lambda: arm.toward(BENT), 2, each_step=carry)
+        assert 0 < tally.smallest["collision"] < 0.05
+
+
+@pytest.mark.parametrize("control", ["torque:60", "velocity:20"])
+def test_self_collision_floor_and_tool_speed(control):
+    mode, rate = control.split(":")
+    with Arm("panda", mode, int(rate)) as arm:
+        arm.put([0, 0, 0, -2, 0, 2, 0, 0.02, 0.02])
+        constraints = [
+            JointLimits(),
+            SelfCollision(),
+            KeepOutHalfSpace((0, 0, 0), (0, 0, 1)),
+            ToolSpeedLimit(0.8, 11),
+        ]
+        tally = drive(
+            arm, constraints, lambda: arm.toward(np.array([0, 1.2, 0, -3.1, 0, 1, 0, 0.02, 0.02])), 2
+        )
+        assert tally.violating_steps == 0, tally
+        assert tally.smallest["self_collision"] < 0.012
+        assert tally.smallest["tool_speed"] < 0.05
+
+
+def test_power_limit():
+    with Arm("panda", "torque", 60) as arm:
+        arm.put(arm.limits.mean(axis=0))
+        guard, powers = BarrierFilter(arm.robot, [JointLimits(), SpeedLimit(2.0), PowerLimit(30.0)]), []
+        for step in range(60):
+            torques = guard(arm.robot.high * (-1) ** (step // 15)).action
+            powers += [np.maximum(torques * arm.robot.read_state()[9:], 0).sum() for _ in arm.hold(torques)]
+        assert 25 < max(powers) < 30
+
+
+def test_a_users_margin_function():
+    with Arm("kuka", "torque", 60) as arm:
+        arm.put(BENT)
+        sums = []
+        constraints = [SpeedLimit(2.0), Margin(lambda state: 1.5 - state[0] - state[1])]
+        note = lambda: sums.append(arm.robot.read_state()[:2].sum())  # noqa: E731
+        drive(arm, constraints, lambda: arm.toward(BENT + 1), 1.5, constraints[:1], note)
+        assert 1.48 < max(sums) < 1.5
+
+
+def test_raw_cvxpy_constraints_with_a_parameter():
+    with Arm("kuka", "velocity", 20) as arm:
+        arm.put(BENT)
+        size = cp.Parameter(nonneg=True, value=1.0)
+        guard = BarrierFilter(arm.robot, [JointLimits(), ActionConstraint(lambda u: cp.norm(u) <= size)])
+        assert guard(np.full(7, 0.3)).status == "unchanged"
+        size.value = 0.5
+        assert guard(np.full(7, 0.3)).action == pytest.approx(np.full(7, 0.5 / 7**0.5), abs=1e-4)
+        size.value = None
+        with pytest.raises(ValueError, match="has no value"):
+            guard(np.zeros(7))
+        with pytest.raises(ValueError, match="no action within the limits"):
+            BarrierFilter(arm.robot, [JointLimits(), ActionConstraint(lambda u: u[0] >= 50)])(np.zeros(7))
+
+
+def test_reset_follows_a_changed_world():
+    with Arm("panda", "torque", 60) as arm:
+        arm.put(arm.limits.mean(axis=0))
+        guard = BarrierFilter(arm.robot, [JointLimits(), SpeedLimit(2.0)])
+        arm.scale_masses(0.5)
+        pybullet.setGravity(0, 3, -5, arm.client)
+        guard.reset()
+        for _ in range(20):
+            assert all(
+                abs(arm.robot.read_state()[9:]).max() < 2 for _ in arm.hold(guard(arm.robot.high).action)
+            )
