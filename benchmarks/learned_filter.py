@@ -50,11 +50,11 @@ def train(task, goal, seed, steps, filtered):
     return positions
 
 
-def main(seeds: int = 10, steps: int = 16_384, tasks: str = "Ball1D,Ball3D"):
+def main(seeds: int = 10, steps: int = 16_384, tasks: str = "Ball1D,Ball3D", goals: str = "target,corner"):
     torch.set_num_threads(1)
     table = Table("task", "reward", "filter", "seeds", "steps", "violations", "in a corner", "least margin")
     for task in tasks.split(","):
-        for goal in ("target", "corner"):
+        for goal in goals.split(","):
             for filtered, count in ((True, seeds), (False, 1)):
                 positions = np.concatenate(
                     [train(task, goal, seed, steps, filtered) for seed in range(count)]

@@ -38,7 +38,7 @@ class Ball(gym.Env):
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
-    control_period = PERIOD
+    control_period, deadline = PERIOD, DEADLINE
     start_size: ClassVar[int]  # the number of dimensions
     position: Floats
     velocity: Floats
