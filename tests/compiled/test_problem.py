@@ -1,5 +1,6 @@
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import cvxpy as cp
 import numpy as np
@@ -131,6 +132,15 @@ def test_calls_share_nothing(name):
         answer["x"][:] = 7
         np.testing.assert_array_equal(answer["x"], solve(**values)["x"])
     assert all(leaf.value is None for leaf in problem.parameters() + problem.variables())
+
+
+def test_threads_share_a_problem():
+    problem, rng = zoo()["filter"], np.random.default_rng(4)
+    solve = compile_problem(problem)
+    calls = [{"A": rng.normal(size=(4, 3)), "a": rng.normal(size=3)} for _ in range(2000)]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda values: solve(**values)["x"], calls))
+    np.testing.assert_array_equal(together, [solve(**values)["x"] for values in calls])
 
 
 @pytest.mark.parametrize("conic", [False, True])
