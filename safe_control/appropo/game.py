@@ -64,7 +64,7 @@ def appropo(
     # Trying the target on a stand-in finds its faults before any training.
     direction = best_mix([Response(None, np.zeros(len(objective)))], region).direction
     cache = [oracle.respond(objective if objective.any() else direction, None)]
-    slack = None
+    slack, stuck = None, False
     while True:
         tolerance = TOLERANCE * max(1.0, *(np.abs(response.returns).max() for response in cache))
         if slack is None:
@@ -76,12 +76,13 @@ def appropo(
         converged = slack is not None and not objective.any()
         if converged or len(cache) >= rounds:
             break
-        start = max(cache, key=lambda response: mix.direction @ response.returns)
-        response = oracle.respond(mix.direction, start)
-        # Only an exact oracle's failure to improve proves that no policy can.
-        gain = mix.direction @ (response.returns - start.returns)
-        if converged := bool(response.errors is None and gain <= tolerance / 100):
+        best = max(cache, key=lambda response: mix.direction @ response.returns)
+        response = oracle.respond(mix.direction, None if stuck else best)
+        # An exact oracle's failure to improve proves that no policy can. A learner's calls for a cold start.
+        improved = mix.direction @ (response.returns - best.returns) > tolerance / 100
+        if converged := bool(response.errors is None and not improved):
             break
+        stuck = not improved and not stuck
         cache.append(response)
     return _confirm(oracle, region, cache, mix, tolerance, converged)
 
@@ -98,7 +99,7 @@ def _objective(oracle: Oracle, maximize: str | None, minimize: str | None) -> Fl
 def _confirm(
     oracle: Oracle, region: Region, cache: list[Response], mix: Mix, tolerance: float, converged: bool
 ) -> Approach:
-    mixture = Mixture([response.policy for response in cache], mix.shares)
+    mixture = Mixture([response.policy for response in cache], mix.shares, oracle.config)
     measured = oracle.measure(mixture)
     distance = best_mix([measured._replace(errors=None)], region).distance
     return Approach(

@@ -39,8 +39,8 @@ def best_mix(
     _solve(problem)
     direction = -np.reshape(link.dual_value, points.shape[:2]).sum(axis=0)
     return Mix(
-        _fewest(rows, np.maximum(shares.value, 0.0)),
-        float(np.linalg.norm(gap.value)),
+        _fewest(rows, np.asarray(shares.value)),
+        float(np.linalg.norm(np.asarray(gap.value))),
         direction if objective is None else direction + objective,
     )
 

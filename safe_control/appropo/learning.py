@@ -43,7 +43,7 @@ class RLlibOracle(Oracle):
         if given.constraints or given.episodes < 2:
             raise ValueError("ApproPO needs a config with 2 or more episodes, and the target for constraints")
         self.shapes = dict.fromkeys(returns, ())
-        self.config = given.changed(mode="filtered" if given.filtered else "unconstrained")
+        self.config: Config = given.changed(mode="filtered" if given.filtered else "unconstrained")
         check(self.config.changed(objective=dict.fromkeys(returns, 1.0)))
         self.folder = Path(out) if resume and out else claim_folder(out, "appropo")
         self._resume = resume
@@ -57,8 +57,9 @@ class RLlibOracle(Oracle):
         objective = dict(
             zip(self.shapes, (weights / (np.abs(weights).max() or 1.0)).round(4).tolist(), strict=True)
         )
-        if start is None and "reward" not in objective and objective.get("success", 0.0) > 0:
-            objective = {"reward": 1.0}  # success alone is too sparse to learn from nothing
+        if start is None and objective.get("success", 0.0) > 0:
+            # Success alone is too sparse to learn from nothing.
+            objective["reward"] = objective.get("reward", 0.0) + objective["success"]
         config = self.config.changed(objective=objective, seed=self.config.seed + self._answers)
         before = None if start is None else self._runs[id(start.policy)]
         run = train(config, self.folder / f"round-{self._answers}", resume=self._resume, start_from=before)

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from safe_control.config import Config
 from safe_control.mixture import Mixture
 from safe_filters.arrays import Floats
 
@@ -21,11 +22,12 @@ class Oracle(ABC):
     """Optimises any weighted sum of a fixed vector of returns."""
 
     shapes: Mapping[str, tuple[int, ...]]  # the named parts of the vector, in order
+    config: Config | None = None  # the task that the policies are for
     rounds: int  # how many responses ApproPO asks for, at most, by default
 
     @abstractmethod
     def respond(self, weights: Floats, start: Response | None) -> Response:
-        """A policy that maximises weights . returns. `start` is the best one so far for these weights."""
+        """A policy that maximises weights . returns. `start` is the best one so far, or None to start cold."""
 
     @abstractmethod
     def measure(self, mixture: Mixture) -> Response:

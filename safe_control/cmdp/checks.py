@@ -32,7 +32,7 @@ def check_problem(cmdp: "CMDP") -> None:
     _check_task(cmdp)
     _check_probabilities(cmdp)
     for name, reward in cmdp.rewards.items():
-        for pair in np.flatnonzero(~(np.abs(reward) < 1e100)):
+        for pair in np.flatnonzero(~(np.abs(reward) < 1e100)).tolist():
             raise ValueError(f"{cmdp.describe(pair)}: reward {name!r} is {reward[pair]}; it must be finite")
 
 
@@ -59,13 +59,13 @@ def _check_task(cmdp: "CMDP") -> None:
 
 def _check_probabilities(cmdp: "CMDP") -> None:
     entries = cmdp.transitions.tocoo()
-    for k in np.flatnonzero(~(entries.data >= 0)):
+    for k in np.flatnonzero(~(entries.data >= 0)).tolist():
         where, state = cmdp.describe(entries.row[k]), cmdp.states[entries.col[k]]
         raise ValueError(f"{where}: the probability of {state!r} is {entries.data[k]}; it must be in [0, 1]")
     sums = cmdp.transitions.sum(axis=1)
-    for pair in np.flatnonzero(np.abs(sums - 1) > SUM_TOLERANCE):
+    for pair in np.flatnonzero(np.abs(sums - 1) > SUM_TOLERANCE).tolist():
         raise ValueError(f"{cmdp.describe(pair)}: the probabilities sum to {sums[pair]:.9g}, not 1")
-    for k in np.flatnonzero(~(cmdp.initial >= 0)):
+    for k in np.flatnonzero(~(cmdp.initial >= 0)).tolist():
         raise ValueError(
             f"initial: the probability of {cmdp.states[k]!r} is {cmdp.initial[k]}; it must be in [0, 1]"
         )

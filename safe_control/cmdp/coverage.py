@@ -34,7 +34,7 @@ def coverage_set(cmdp: CMDP, senses: Mapping[str, float]) -> list[Solution]:
     solutions: list[Solution] = []
     points: list[Floats] = []
     tried: set[tuple[float, ...]] = set()
-    corners = np.eye(len(senses))
+    corners: Floats = np.eye(len(senses))
     while fresh := {key: each for each in corners if (key := tuple(each.round(11))) not in tried}:
         tried |= fresh.keys()
         for weights in fresh.values():

@@ -1,6 +1,7 @@
 """The best deterministic stationary policy, by mixed-integer programming. The problem is NP-hard."""
 
 import time
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -57,7 +58,8 @@ def _search(cmdp: CMDP, discounts: set[float], deadline: float) -> tuple[Solutio
         problem = maximise(unit, values, constraints, mip_feasibility_tolerance=1e-9, **options)
         if problem.status in cp.settings.INF_OR_UNB:
             return None, True
-        if not problem.status or not problem.solver_stats.extra_stats.primal_solution_status:
+        report: Any = problem.status and problem.solver_stats.extra_stats
+        if not (report and report.primal_solution_status):
             break
         scores = np.zeros(len(cmdp.actions))
         scores[layout.pairs] = chosen.value

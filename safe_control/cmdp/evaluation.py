@@ -82,7 +82,7 @@ def as_probabilities(cmdp: CMDP, policy: Any) -> Floats:
         shapes = f"{table} or {cmdp.pair_state.shape}"
         raise ValueError(f"a policy array must have shape {shapes}, got {probabilities.shape}")
     totals = cmdp.state_sum(probabilities)[cmdp.pair_state]
-    for pair in np.flatnonzero(~(probabilities >= 0) | (np.abs(totals - 1) > SUM_TOLERANCE)):
+    for pair in np.flatnonzero(~(probabilities >= 0) | (np.abs(totals - 1) > SUM_TOLERANCE)).tolist():
         raise ValueError(
             f"policy: {cmdp.describe(pair)} has probability {probabilities[pair]} of the state's "
             f"{totals[pair]:.9g}; a state's probabilities must be at least 0 and sum to 1"

@@ -1,7 +1,7 @@
 """CMDPs from JSON and YAML files."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import filterfalse
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,7 +17,7 @@ from safe_control.files import PathLike, read_data
 from safe_control.settings import Number, Settings
 
 Source = CMDP | Mapping[str, Any] | PathLike
-EXAMPLES = {"rover": rover, "two_state": two_state}
+EXAMPLES: dict[str, Callable[[], CMDP]] = {"rover": rover, "two_state": two_state}
 # A state's name alone stands for that state with probability 1.
 Distribution = Annotated[dict[str, Number], BeforeValidator(lambda v: {v: 1} if type(v) in (str, int) else v)]
 MAX_JSON_BYTES = 100 << 20

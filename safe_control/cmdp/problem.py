@@ -163,6 +163,6 @@ class CMDP:
     @property
     def doomed_start(self) -> str | None:
         """Why no policy keeps out of the forbidden states, if none does."""
-        for state in np.flatnonzero(self.doomed & (self.initial > 0)):
+        for state in np.flatnonzero(self.doomed & (self.initial > 0)).tolist():
             return f"from the start {self.states[state]!r}, every policy may reach a forbidden state"
         return None

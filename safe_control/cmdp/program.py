@@ -35,7 +35,7 @@ class OccupancyProgram:
         self.pairs = np.flatnonzero(chosen & cmdp.allowed)
         # From each state: the discounted chance of each free state being next, and the rewards until then.
         arrivals = sparse.eye_array(len(cmdp.states), format="csc")[:, states]
-        on_the_way = dict.fromkeys(cmdp.used, np.zeros(len(cmdp.states)))
+        on_the_way: dict[str, Floats] = dict.fromkeys(cmdp.used, np.zeros(len(cmdp.states)))
         if policy is not None:
             fixed = np.where(chosen, 0.0, policy)
             solver = bellman_solver(cmdp, fixed, discount)

@@ -43,7 +43,10 @@ class Solution:
     @property
     def randomised(self) -> list[str]:
         """The states in which the policy has more than one action."""
-        return [self.cmdp.states[s] for s in np.flatnonzero(self.cmdp.state_sum(self.probabilities > 0) > 1)]
+        return [
+            self.cmdp.states[s]
+            for s in np.flatnonzero(self.cmdp.state_sum(self.probabilities > 0) > 1).tolist()
+        ]
 
     @cached_property
     def broken(self) -> list[Limit]:
