@@ -4,6 +4,7 @@ DAQP reports success on NaN data and can misjudge zero or badly scaled rows, so 
 unit size, and its answer counts only if it meets the optimality conditions.
 """
 
+import functools
 from typing import Any
 
 import daqp
@@ -60,9 +61,9 @@ class Workspace:
             *(program.size, program.cones.zero, np.zeros(len(program.columns))),
             *(hessian, slope, rows, upper, lower),
         )
-        self._qps = [
-            (hessian, slope, rows[:k], upper[: free + k], lower[: free + k]) for k in range(height + 1)
-        ]
+        self._first_rows = functools.cache(
+            lambda count: (hessian, slope, rows[:count], upper[: free + count], lower[: free + count])
+        )
         self._point, self._sums = np.zeros(free + 1), np.zeros((2, free))
 
     def solve(self, theta: Floats) -> Solution:
@@ -71,7 +72,7 @@ class Workspace:
             return FAILED
         if count == CONTRADICTORY:
             return INFEASIBLE
-        hessian, slope, rows, upper, lower = self._qps[count]
+        hessian, slope, rows, upper, lower = self._first_rows(count)
         x, value, flag, info = daqp.solve(hessian, slope, rows, upper, lower, primal_tol=SOLVER_TOLERANCE)
         if flag > 0 and certify(x, info["lam"], hessian, slope, rows, upper, lower, self._sums, self._point):
             return SOLVED, self._point.copy(), value * scale + offset

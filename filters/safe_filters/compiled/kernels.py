@@ -16,7 +16,8 @@ BAD_DATA, CONTRADICTORY = -1, -2
 
 # With no allocation there is no need for reference counts, which cost more than these loops.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-entry_point, kernel = njit(**OPTIONS, cache=True), njit(**OPTIONS, no_cpython_wrapper=True)
+entry_point = njit(**OPTIONS | {"cache": True})
+kernel = njit(**OPTIONS | {"no_cpython_wrapper": True})
 
 
 @entry_point
