@@ -26,6 +26,8 @@ def read_data(path: PathLike, max_bytes: int = MAX_BYTES) -> Any:
         if Path(path).suffix.lower() == ".json":
             return json.loads(content, object_pairs_hook=_without_repeats)
         return parse_yaml(content)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{path}: not valid JSON: {error}") from None
     except RecursionError:
         raise ValueError(f"{path}: the data is nested too deeply") from None
     except ValueError as error:

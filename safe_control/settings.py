@@ -145,7 +145,8 @@ class MultiplierSettings(Settings):
 
 
 LEARNING_DEFAULTS: dict[str, dict[str, Any]] = {
-    "sac": {"envs": 8, "batch": 1024, "epochs": 48, "discount": 0.97},
+    "sac": {"activation": "relu", "envs": 8, "batch": 1024, "epochs": 48, "discount": 0.97},
+    "cpo": {"epochs": 4, "trust_region": 0.02},
 }
 
 
@@ -153,6 +154,7 @@ class Learning(Settings):
     """The networks and their updates."""
 
     hidden: Annotated[tuple[Annotated[Count, Field(le=4096)], ...], Field(max_length=8)] = (64, 64)
+    activation: Literal["relu", "tanh"] = "tanh"
     envs: Annotated[Count, Field(le=4096)] = 16
     batch: Annotated[Count, Field(le=1 << 22)] = 2048
     minibatch: Count = 256
@@ -163,7 +165,7 @@ class Learning(Settings):
     clip: Positive = 0.2
     entropy: Annotated[Number, Field(ge=0)] = 0.0
     initial_std: Positive = 0.6
-    trust_region: Positive = 0.02  # CPO's largest divergence in one step
+    trust_region: Positive = 0.03  # the policy's largest KL divergence in one iteration
     replay: Annotated[Count, Field(le=1 << 24)] = 300_000  # the steps that SAC remembers
 
     @classmethod

@@ -27,6 +27,7 @@ class ConstrainedAlgorithm(Algorithm):
     """`train()` returns RLlib's result, with this iteration's row of metrics under "safe_control"."""
 
     config_class: Any
+    has_multipliers = True
     config: Any
     env_runner_group: Any
     learner_group: Any
@@ -120,7 +121,8 @@ class ConstrainedAlgorithm(Algorithm):
         for key in (*MEANS, *(f"constraints.{name}" for name in self.goal.measured)):
             row[key] = sum(episode[key] for episode in episodes) / len(episodes) if episodes else math.nan
         means = self.budgets.multipliers.values.mean(axis=0).tolist()
-        row |= {f"multipliers.{name}": mean for name, mean in zip(self.goal.enforced, means, strict=True)}
+        if self.has_multipliers:
+            row |= {f"multipliers.{name}": mean for name, mean in zip(self.goal.enforced, means, strict=True)}
         return {key: None if math.isnan(value) else value for key, value in row.items()}
 
     def step(self) -> dict[str, Any]:

@@ -30,12 +30,13 @@ class ConstrainedConfig(AlgorithmConfig):
     - `objective`, `constraints` and `multipliers`, as in an experiment file; every constraint is enforced
     - `watched`: more constraints, which are only measured
     - `total_steps`: the length of the run, over which the learning rate falls
-    - `hidden`, `initial_std`, `lambda_`, `clip_param`, `entropy_coeff`, `trust_region` and `replay`
+    - `hidden`, `activation`, `initial_std`, `lambda_`, `clip_param`, `entropy_coeff`, `trust_region` and `replay`
     """
 
     name = "ppo"
     module_class: type[Actor] = ActorCritic
     hidden: tuple[int, ...]
+    activation: str
     initial_std: float
 
     def __init__(self, algo_class: type | None = None):
@@ -92,6 +93,7 @@ class ConstrainedConfig(AlgorithmConfig):
         conditioned = self.goal().conditioned
         return {
             "hidden": self.hidden,
+            "activation": self.activation,
             "initial_std": self.initial_std,
             "heads": self.critic_count(),
             "constraints": len(self.constraints),

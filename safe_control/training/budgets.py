@@ -13,9 +13,16 @@ from safe_control.training.sampler import Episode
 
 KNOTS = 5  # limits, across a conditioned range, that have multipliers of their own
 LEAST_EPISODES = 8  # for each knot and update
-MEMORY = 0.7  # of the spread between episodes, from one update to the next
-LARGEST_EXCESS = 1.0
+MEMORY = 0.8  # of running averages, from one update to the next
+LARGEST_EXCESS = 3.0
 SETTLING_SHARE = 0.15  # the part of a run whose episodes still shape its last policy
+GAINS: dict[str, dict[str, float]] = {
+    "pid": {"kp": 0.5, "ki": 0.12, "kd": 0.2},
+    "augmented": {"penalty": 0.3, "rate": 0.25},
+    "optimistic": {"rate": 0.12},
+    "fast": {"rate": 0.5},
+    "slow": {"rate": 1.0},
+}
 
 
 class Multipliers(NamedTuple):
@@ -37,7 +44,7 @@ def nearness(knots: Floats, thresholds: np.ndarray) -> Floats:
 
 
 class Budgets:
-    """Feeds a rule the excess over each limit, in standard deviations between episodes.
+    """Feeds a rule the excess over each limit, in units of its own recent size.
 
     A noisy estimate that is steered onto the limit ends above it half of the time. So the aim lies
     `caution` standard errors inside the limit, but never more than half of the way to zero or certainty.
@@ -49,10 +56,12 @@ class Budgets:
         self._knots = np.linspace(*goal.conditioned, KNOTS) if goal.conditioned else np.zeros(1)
         self._settling_steps = SETTLING_SHARE * total_steps / len(self._knots)
         self._shape = (len(self._knots), len(self._constraints))
-        self._rule = make_rule(settings.rule, self._shape[0] * self._shape[1], **settings.gains)
+        gains = GAINS[settings.rule] | settings.gains
+        self._rule = make_rule(settings.rule, self._shape[0] * self._shape[1], **gains)
         self._pending: list[Episode] = []
         self._variance = np.zeros(len(self._constraints))
         self._excess = np.zeros(self._shape)
+        self._usual_size = np.zeros(self._shape)
         self._length = 1.0
 
     @property
@@ -77,14 +86,15 @@ class Budgets:
                 for name, each in self._constraints.items()
             ]
         )
-        memory = MEMORY if self._rule.updates else 0.0
-        self._variance = memory * self._variance + (1 - memory) * excesses.var(axis=0)
-        spread = np.sqrt(self._variance)
         near = nearness(self._knots, columns["threshold"])
         means = near.T @ excesses / np.maximum(near.sum(axis=0), 1.0)[:, None]
-        error = spread / np.sqrt(max(self._settling_steps / self._length, 1.0))
+        self._variance += (1 - MEMORY) * ((excesses - near @ means).var(axis=0) - self._variance)
+        error = np.sqrt(self._variance / max(self._settling_steps / self._length, 1.0))
         self._excess = means + np.minimum(self._caution * error, self._room() / 2)
-        scale = np.maximum(spread, np.abs(self._excess) / LARGEST_EXCESS)
+        size = np.abs(self._excess)
+        usual = self._usual_size if self._rule.updates else size
+        scale = np.maximum(usual, size / LARGEST_EXCESS)
+        self._usual_size = MEMORY * usual + (1 - MEMORY) * size
         self._rule.update(np.divide(self._excess, scale, out=np.zeros(self._shape), where=scale > 0).ravel())
 
     def _room(self) -> Floats:
@@ -99,7 +109,7 @@ class Budgets:
         )
 
     def get_state(self) -> dict[str, Any]:
-        kept = ("_pending", "_variance", "_excess", "_length")
+        kept = ("_pending", "_variance", "_excess", "_usual_size", "_length")
         return {"rule": self._rule.get_state(), "own": {name: getattr(self, name) for name in kept}}
 
     def set_state(self, state: dict[str, Any]) -> None:

@@ -26,6 +26,7 @@ class ArrayLearner(TorchLearner):
     def build(self) -> None:
         super().build()
         self.net: Any = self.module[DEFAULT_MODULE_ID]
+        self.enforced = list(self.config.goal().enforced.values())
         self.peers = max(self.config.num_learners, 1)
         for parameter in self.net.parameters() if self.peers > 1 else ():
             distributed.broadcast(parameter.data, 0)
@@ -35,7 +36,7 @@ class ArrayLearner(TorchLearner):
 
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         self.trained = [each for each in self.module[module_id].parameters() if each.requires_grad]
-        self.optimiser = torch.optim.Adam(self.trained, config.lr, eps=1e-6, fused=True)
+        self.optimiser = torch.optim.Adam(self.trained, config.lr, betas=(0.9, 0.99), eps=1e-6, fused=True)
         self.register_optimizer(module_id=module_id, optimizer=self.optimiser, params=self.trained)
 
     def learn(self, rollout: Rollout, multipliers: Multipliers, progress: float, seed: int) -> Policy:
@@ -45,6 +46,7 @@ class ArrayLearner(TorchLearner):
         self.optimiser.param_groups[0]["lr"] = self.config.lr * self.annealing
         self.net.observed.update(self.rows(rollout.observations))
         self.improve(rollout)
+        self.net.keep_in_range()
         if not all(parameter.isfinite().all() for parameter in self.trained):
             raise ValueError("training diverged: lower the learning rate")
         return self.net.policy()
@@ -52,7 +54,7 @@ class ArrayLearner(TorchLearner):
     @property
     def annealing(self) -> float:
         """Steps shrink towards the end, so that the last policy is where the multipliers have led it."""
-        return max(1 - self.progress, 0.02)
+        return min(max(2 * (1 - self.progress), 0.02), 1.0)
 
     @abstractmethod
     def improve(self, rollout: Rollout) -> None:

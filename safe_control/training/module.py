@@ -28,12 +28,19 @@ class Actor(TorchRLModule):
         self.action_size = gym.spaces.flatdim(self.action_space)
         self.observed = Moments(self.width)
 
+    def stack(self, count: int, inputs: int, outputs: int, last_gain: float) -> Stack:
+        sizes = [inputs, *self.model_config["hidden"], outputs]
+        return Stack(count, sizes, self.model_config["activation"], last_gain)
+
+    def keep_in_range(self) -> None:
+        """Bring the parameters back to where `Policy` reads them unchanged."""
+
     def inputs(self, observations: Tensor) -> Tensor:
         return self.observed.standardise(observations).clamp_(-OBSERVATION_CLIP, OBSERVATION_CLIP)
 
     def actor_layers(self) -> list[tuple[Tensor, Tensor]]:
         """The layers that give `Policy`'s outputs."""
-        return [(weight[0], bias[0, 0]) for weight, bias in self.actor.layers]
+        return [(weight[0].T, bias[0, :, 0]) for weight, bias in self.actor.layers]
 
     def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
         """RLlib's own entry point, for flat observations."""
@@ -81,15 +88,15 @@ class ActorCritic(Actor):
 
     def setup(self) -> None:
         super().setup()
-        hidden, heads = self.model_config["hidden"], self.model_config["heads"]
+        heads = self.model_config["heads"]
         discrete = isinstance(self.action_space, gym.spaces.Discrete)
         self.distribution = "categorical" if discrete else "gaussian"
-        self.actor = Stack(1, [self.width, *hidden, self.action_size], last_gain=0.01)
+        self.actor = self.stack(1, self.width, self.action_size, last_gain=0.01)
         if not discrete:
             self.log_std = nn.Parameter(
-                torch.full((self.action_size,), math.log(self.model_config["initial_std"]))
+                torch.full((self.action_size, 1), math.log(self.model_config["initial_std"]))
             )
-        self.critics = Stack(heads, [self.width, *hidden, 1], last_gain=0.0)
+        self.critics = self.stack(heads, self.width, 1, last_gain=0.0)
         self.returns = Moments(heads, memory=0.9)
         self.advantages = Moments(heads, memory=0.8)
 
@@ -99,29 +106,33 @@ class ActorCritic(Actor):
     def actor_layers(self) -> list[tuple[Tensor, Tensor]]:
         *layers, (weight, bias) = super().actor_layers()
         if self.distribution == "gaussian":
-            weight, bias = torch.cat([weight, torch.zeros_like(weight)], 1), torch.cat([bias, self.log_std])
+            weight, bias = (
+                torch.cat([weight, torch.zeros_like(weight)], 1),
+                torch.cat([bias, self.log_std[:, 0]]),
+            )
         return [*layers, (weight, bias)]
 
     def values(self, inputs: Tensor) -> Tensor:
         """Each head's value in its own units, (batch, heads)."""
         scale = self.returns.variance.sqrt()  # 0 while a head has seen nothing, whatever its units
-        return self.critics(inputs)[..., 0].T * scale + self.returns.mean
+        return self.critics(inputs)[:, 0].T * scale + self.returns.mean
 
     def log_probability(self, inputs: Tensor, actions: Tensor) -> Tensor:
         outputs = self.actor.forward(inputs).squeeze(0)
         if self.distribution == "categorical":
-            return outputs.log_softmax(-1).gather(1, actions[:, None]).squeeze(1)
-        log_std = self.log_std.clamp(*LOG_STD_RANGE)
-        return gaussian_log_density((actions - outputs) / log_std.exp(), log_std)
+            return outputs.log_softmax(0).gather(0, actions[None]).squeeze(0)
+        return gaussian_log_density((actions.T - outputs) / self.log_std.exp(), self.log_std)
 
     def action_distribution(self, inputs: Tensor) -> torch.distributions.Distribution:
-        outputs = self.actor(inputs)[0]
+        outputs = self.actor(inputs)[0].T
         if self.distribution == "categorical":
             return torch.distributions.Categorical(logits=outputs, validate_args=False)
-        normal = torch.distributions.Normal(
-            outputs, self.log_std.clamp(*LOG_STD_RANGE).exp(), validate_args=False
-        )
+        normal = torch.distributions.Normal(outputs, self.log_std.exp().T, validate_args=False)
         return torch.distributions.Independent(normal, 1)
+
+    def keep_in_range(self) -> None:
+        if self.distribution == "gaussian":
+            self.log_std.data.clamp_(*LOG_STD_RANGE)
 
 
 def _array(tensor: Tensor) -> np.ndarray:

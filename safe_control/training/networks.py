@@ -9,27 +9,32 @@ from torch import Tensor, nn
 
 
 class Stack(nn.Module):
-    """`count` separate networks of one shape, run together: (batch, inputs) -> (count, batch, outputs)."""
+    """`count` separate networks of one shape, run together: (batch, inputs) -> (count, outputs, batch).
 
-    def __init__(self, count: int, sizes: Sequence[int], last_gain: float, activation: str = "tanh"):
+    With the batch last, the thin output layer is several times quicker on a CPU.
+    """
+
+    def __init__(self, count: int, sizes: Sequence[int], activation: str, last_gain: float):
         super().__init__()
         self.count, self.activation = count, activation
         self.layers: list[tuple[nn.Parameter, nn.Parameter]] = []  # a plain list is quicker to walk
         for index, (inputs, outputs) in enumerate(pairwise(sizes)):
-            gain = last_gain if index == len(sizes) - 2 else 1.0
-            matrices = [nn.init.orthogonal_(torch.empty(inputs, outputs), gain) for _ in range(count)]  # type: ignore[arg-type]
-            self.layers.append(
-                (nn.Parameter(torch.stack(matrices)), nn.Parameter(torch.zeros(count, 1, outputs)))
-            )
+            weight, bias = torch.empty(count, outputs, inputs), torch.zeros(count, outputs, 1)
+            for matrix in weight:
+                nn.init.orthogonal_(matrix, last_gain if index == len(sizes) - 2 else 1.0)
+            self.layers.append((nn.Parameter(weight), nn.Parameter(bias)))
             self.register_parameter(f"weight{index}", self.layers[-1][0])
             self.register_parameter(f"bias{index}", self.layers[-1][1])
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        values = inputs.expand(self.count, -1, -1)
+    def forward(self, inputs: Tensor, frozen: bool = False) -> Tensor:
+        """With `frozen`, gradients reach the inputs but not the weights."""
+        values = inputs.T.expand(self.count, -1, -1)
         for index, (weight, bias) in enumerate(self.layers):
             if index:
                 values = values.tanh_() if self.activation == "tanh" else values.relu_()
-            values = torch.baddbmm(bias, values, weight)
+            values = (
+                bias.detach().baddbmm(weight.detach(), values) if frozen else bias.baddbmm(weight, values)
+            )
         return values
 
 
@@ -64,5 +69,5 @@ class Moments(nn.Module):
 
 
 def gaussian_log_density(noise: Tensor, log_std: Tensor) -> Tensor:
-    """The log density of mean + std noise, summed over the last axis."""
-    return -(0.5 * noise.square() + (log_std + 0.5 * math.log(2 * math.pi))).sum(-1)
+    """The log density of mean + std noise, summed over the first axis."""
+    return -(0.5 * noise.square() + (log_std + 0.5 * math.log(2 * math.pi))).sum(0)

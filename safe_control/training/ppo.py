@@ -15,6 +15,7 @@ from safe_control.training.algorithm import ConstrainedAlgorithm
 from safe_control.training.algorithm_config import ConstrainedConfig
 from safe_control.training.learner import ArrayLearner
 from safe_control.training.sampler import Rollout
+from safe_control.training.trust import TrustRegion
 
 
 class Batch(NamedTuple):
@@ -42,7 +43,7 @@ class PPOLearner(ArrayLearner):
         mixed = (self.mixing(rollout) * (batch.advantages / self.net.advantages.std).float()).sum(1)
         mixed /= mixed.std(correction=0) + 1e-8
         targets = self.net.returns.standardise(batch.returns)
-        clip = self.config.clip_param * self.annealing
+        clip, region = self.config.clip_param, self.trust_region(batch)
         entropy = self.config.entropy_coeff * self.annealing
         for inputs, actions, before, advantage, target in self.minibatches(*batch[:3], mixed, targets):
             ratio = (self.net.log_probability(inputs, actions) - before).exp()
@@ -50,9 +51,13 @@ class PPOLearner(ArrayLearner):
             if entropy:
                 gain = gain + entropy * self.net.action_distribution(inputs).entropy().mean()
             self.descend(self.critic_loss(inputs, target) - gain)
+        region.move()  # clipping alone lets a rare, large cost throw the policy far
+
+    def trust_region(self, batch: Batch) -> TrustRegion:
+        return TrustRegion(self.net, batch.inputs, self.config.trust_region * self.annealing**2)
 
     def critic_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
-        return mse_loss(self.net.critics.forward(inputs), targets.T[..., None])
+        return mse_loss(self.net.critics.forward(inputs), targets.T[:, None])
 
     @torch.no_grad()
     def prepare(self, rollout: Rollout) -> Batch:
