@@ -3,8 +3,8 @@
     python benchmarks/compile_problem.py
 
 Each QP is the nearest point to u0 with G u >= h in a box, and G, h and u0 change at every call. The
-baseline is cvxpy's fastest of three solvers, compiled beforehand, and its time leaves out the setting of
-Parameter values. The two sides take turns, so that a busy machine slows both.
+baselines are cvxpy's default solver and its fastest of three, compiled beforehand and timed without the
+setting of Parameter values. The two sides take turns, so that a busy machine slows both.
 """
 
 import time
@@ -60,13 +60,22 @@ def measure(variables, rows):
 
 
 def main():
-    table = Table("QP", "compiled", *SOLVERS, "ratio", "difference", title="Median microseconds")
+    table = Table(
+        "QP",
+        "compiled",
+        *SOLVERS,
+        "default / ours",
+        "fastest / ours",
+        "difference",
+        title="Median microseconds",
+    )
     for variables, rows in SIZES:
         medians, difference = measure(variables, rows)
-        ratio = min(medians[solver] for solver in SOLVERS) / medians["compiled"]
+        baselines = medians[cp.OSQP], min(medians[solver] for solver in SOLVERS)
+        ratios = [f"{baseline / medians['compiled']:.0f}" for baseline in baselines]
         times = [f"{median:.1f}" for median in medians.values()]
-        table.add_row(f"{variables}x{rows}", *times, f"{ratio:.0f}", f"{difference:.0e}")
-    Console().print(table)
+        table.add_row(f"{variables}x{rows}", *times, *ratios, f"{difference:.0e}")
+    Console(width=110).print(table)
 
 
 if __name__ == "__main__":

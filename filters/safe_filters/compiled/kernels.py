@@ -3,6 +3,7 @@
 The QP is: minimise scale * (x' hessian x / 2 + slope' x) + offset, with lower <= (x, rows @ x) <= upper.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,8 @@ TOLERANCE = 1e-8
 BAD_DATA, CONTRADICTORY = -1, -2
 
 # With no allocation there is no need for reference counts, which cost more than these loops.
-OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-entry_point = njit(**OPTIONS | {"cache": True})
-kernel = njit(**OPTIONS | {"no_cpython_wrapper": True})
+without_counts: Any = functools.partial(njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+entry_point, kernel = without_counts(cache=True), without_counts(no_cpython_wrapper=True)
 
 
 @entry_point
@@ -176,11 +176,12 @@ def certify(
         else:
             for j in range(free):
                 level += rows[i - free, j] * x[j]
+            if duals[i] == 0 and lower[i] <= level <= upper[i]:
+                continue
+            for j in range(free):
                 span += abs(rows[i - free, j] * x[j])
-            if duals[i] != 0:
-                for j in range(free):
-                    sums[0, j] += duals[i] * rows[i - free, j]
-                    sums[1, j] += abs(duals[i] * rows[i - free, j])
+                sums[0, j] += duals[i] * rows[i - free, j]
+                sums[1, j] += abs(duals[i] * rows[i - free, j])
         # A row with a multiplier must sit on the bound that the multiplier's sign names.
         least = upper[i] if duals[i] > 0 else lower[i]
         most = lower[i] if duals[i] < 0 else upper[i]
