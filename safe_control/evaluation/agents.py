@@ -102,6 +102,8 @@ class MixtureAgent(Agent):
 
 def flatten_all(space: gym.Space, observations: Sequence[Any]) -> np.ndarray:
     """Return n observations as an array (n, d)."""
+    if isinstance(space, gym.spaces.Box):
+        return np.array(observations, space.dtype).reshape(len(observations), -1)
     return np.array([gym.spaces.flatten(space, observation) for observation in observations])
 
 

@@ -14,7 +14,7 @@ CONFIDENCE = 0.95
 UPPER_QUANTILE = (1 + CONFIDENCE) / 2
 TAIL = 0.1
 RESAMPLES = 2000
-DRAWS_AT_ONCE = 1_000_000
+DRAWS_AT_ONCE = 100_000
 
 
 class Interval(NamedTuple):
@@ -46,18 +46,19 @@ def bootstrap_interval(values: ArrayLike, statistic: Callable[..., np.ndarray] =
     estimate = float(statistic(sample, axis=-1))
     if sample.min() == sample.max():
         return Interval(estimate, estimate, estimate)
-    padded = np.stack([np.append(sample, sample.min()), np.append(sample, sample.max())])
-    low, high = stats.bootstrap(
-        (padded,),
-        statistic,
-        axis=-1,
-        n_resamples=RESAMPLES,
-        batch=max(1, DRAWS_AT_ONCE // padded.size),
-        confidence_level=CONFIDENCE,
-        method="percentile",
-        rng=np.random.default_rng(0),
-    ).confidence_interval
-    return Interval(estimate, float(low[0]), float(high[1]))
+    lower, upper = (
+        stats.bootstrap(
+            (np.append(sample, extreme),),
+            statistic,
+            n_resamples=RESAMPLES,
+            batch=max(1, DRAWS_AT_ONCE // sample.size),
+            confidence_level=CONFIDENCE,
+            method="percentile",
+            rng=np.random.default_rng(0),
+        ).confidence_interval
+        for extreme in (sample.min(), sample.max())
+    )
+    return Interval(estimate, float(lower.low), float(upper.high))
 
 
 def judge_limit(constraint: Constraint, values: Sequence[float] | np.ndarray) -> dict[str, Any]:
@@ -83,7 +84,7 @@ def cvar(values: np.ndarray, axis: int = -1) -> np.ndarray:
     """The mean of the largest tenth of the values. The value on the border counts in part."""
     size = values.shape[axis]
     weights = np.clip(TAIL * size - np.arange(size)[::-1], 0, 1)
-    return np.average(np.sort(values, axis=axis), axis=axis, weights=weights)
+    return np.moveaxis(np.sort(values, axis=axis), axis, -1) @ (weights / weights.sum())
 
 
 def ratio_scores(numerators: np.ndarray, denominators: np.ndarray) -> np.ndarray:

@@ -62,7 +62,8 @@ def _drawing(trace: Mapping[str, Any], extent: np.ndarray) -> dict[str, Any]:
             zip(("cx", "cy", "rx", "ry"), [*place([x, y]), *abs(radius * scale).round(1)], strict=True)
         )
 
-    (left, bottom), (right, top) = place(np.reshape(scene["bounds"], (2, 2)).T)
+    bounds = np.reshape(scene["bounds"], (2, 2))
+    (left, bottom), (right, top) = place(bounds.T)
     return {
         "height": round(TOP + height + BOTTOM),
         "frame": {"x": left, "y": top, "width": round(right - left, 1), "height": round(bottom - top, 1)},
@@ -71,7 +72,10 @@ def _drawing(trace: Mapping[str, Any], extent: np.ndarray) -> dict[str, Any]:
             ellipse(x, y, radius + scene.get("robot_radius", 0)) for x, y, radius in scene["hazards"]
         ],
         "goal": ellipse(*scene["goal"]),
-        "axes": scene["axes"],
+        "axes": [
+            f"{name}, {low:.3g} to {high:.3g}"
+            for name, (low, high) in zip(scene["axes"], bounds, strict=True)
+        ],
         "points": place(trace["path"]),
         "violations": trace["violations"],
     }

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -53,7 +54,9 @@ class Table:
 
 
 def cell_text(cell: Any) -> str:
-    return number(cell) if isinstance(cell, float) else "" if cell is None else str(cell)
+    if isinstance(cell, float):
+        return number(cell)
+    return "" if cell is None else f"{cell:,}" if type(cell) is int else str(cell)
 
 
 def number(value: float) -> str:
@@ -69,7 +72,9 @@ def number(value: float) -> str:
 
 def percent(value: float) -> str:
     """A rate as a percentage. Only exactly 0 and 1 read as 0% and 100%."""
-    return f"{100 * value:.4f}".rstrip("0") + "%" if 0.999 < value < 1 else f"{number(100 * value)}%"
+    if 0.999 < value < 1:
+        return f"{100 * value:.{math.ceil(-math.log10(100 * (1 - value)))}f}%"
+    return f"{number(100 * value)}%"
 
 
 def with_bounds(interval: Sequence[float] | None, rate: bool = False) -> str | None:

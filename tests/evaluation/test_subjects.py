@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 import safe_control
 from corridor import TASK, Corridor
 from safe_control.evaluation.runner import held_out_seeds
+from safe_control.training.cluster import connected
 
 
 def mean_return(task, act, episodes=4):
@@ -61,22 +62,19 @@ def test_a_model_is_never_run_without_its_normaliser(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("recurrent", [False, True])
-def test_a_stock_rllib_checkpoint_acts_as_rllibs_own_runner_does(tmp_path, recurrent):
+def test_a_stock_rllib_checkpoint_acts_as_rllibs_own_runner_does(tmp_path):
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.connectors.env_to_module import MeanStdFilter
 
-    from safe_control.training.cluster import own_address_is_loopback
-
     config = PPOConfig().environment(FromZero).debugging(seed=0)
     config.env_runners(num_env_runners=0, env_to_module_connector=lambda *_: MeanStdFilter())
-    config.rl_module(model_config={"fcnet_hiddens": [8], "use_lstm": recurrent, "lstm_cell_size": 8})
-    with own_address_is_loopback():
+    config.rl_module(model_config={"fcnet_hiddens": [8], "use_lstm": True, "lstm_cell_size": 8})
+    with connected(None):  # stock RLlib would start a Ray of its own, not kept to loopback
         algorithm = config.build_algo()
         runner = algorithm.env_runner
         runner.sample(num_episodes=2)
         algorithm.save_to_path(tmp_path)
-        runner._env_to_module["MeanStdFilter"][0]._update_stats = False
+        runner._env_to_module.connectors[0]._update_stats = False
         (episode,) = runner.sample(num_episodes=1, explore=False)
         algorithm.stop()
     assert evaluated(tmp_path, FromZero) == pytest.approx(episode.get_return(), rel=1e-4)

@@ -32,7 +32,7 @@ def study(tmp_path_factory):
     for seed in range(3):
         store_run(folder / f"unconstrained-{seed}", "unconstrained", seed, 0.9 + seed / 100)
         store_run(folder / f"filtered-{seed}", "filtered", seed, 0.6 + seed / 100)
-    store_run(folder / HOSTILE, "filtered", 0, 0.1, steps=5)
+    store_run(folder / HOSTILE, "filtered", 9, 0.1, steps=5)
     safe_control.report(folder)
     return folder
 
