@@ -35,6 +35,7 @@ class Manifest(Settings):
     """The content of export.json. A mixture has several policies, of which each episode draws one."""
 
     format: Literal[1]
+    version: str
     task: str
     task_options: dict[str, JsonValue]
     filter: FilterSettings | None

@@ -1,12 +1,13 @@
 """`export`: a policy as ONNX, with the settings of its task and filter as JSON."""
 
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from safe_control.evaluation.subjects import open_subject
-from safe_control.exported import MANIFEST, Manifest
+from safe_control.exported import MANIFEST
 from safe_control.extras import optional
 from safe_control.files import PathLike, claim_folder, write_atomically, write_json
 from safe_control.mixture import Mixture
@@ -31,20 +32,28 @@ def export(
     trial = subject.trial(task, filter=filter)
     settings = trial.scenario.portable()
     trial.check()
+    if settings["filter"] and not settings["filter"]["kind"]:  # the task's default may change some day
+        with trial.scenario.rig() as (env, _):
+            settings["filter"]["kind"] = getattr(env.unwrapped, "default_filter", None)
 
-    models, described = {}, []
+    models, described = dict[str, bytes](), []
     for number, (member, weight) in enumerate(zip(members, weights, strict=True)):
         suffix = f"-{number}" if len(members) > 1 else ""
         names = {"model": f"policy{suffix}.onnx", "sampler": f"sampler{suffix}.onnx"}
         models |= {name: to_onnx(member, sampling=role == "sampler") for role, name in names.items()}
         described.append({"weight": float(weight), **names, **_describe(member)})
-    del settings["stress"]
-    manifest = Manifest.parse({"format": 1, **settings, "constraints": trial.budgets, "policies": described})
+    manifest = {
+        "format": 1,
+        "version": metadata.version("safe-control"),
+        **{key: settings[key] for key in ("task", "task_options", "filter")},
+        "constraints": {name: each.model_dump(exclude_none=True) for name, each in trial.budgets.items()},
+        "policies": described,
+    }
 
     folder = claim_folder(out, "export")
     for name, model in models.items():
         write_atomically(folder / name, model)
-    write_json(folder / MANIFEST, manifest.model_dump(mode="json", exclude_defaults=True))
+    write_json(folder / MANIFEST, manifest)
     return folder
 
 

@@ -44,6 +44,6 @@ def training_bars(configs: Mapping[str, Config], show: bool) -> Iterator[Callabl
             note = "  ".join(f"{name} {rate:4.0%}" for name, rate in rates.items() if rate is not None)
             done = min(row["steps"] or 0, display.tasks[index].total or 0)
             display.start_task(tasks[index])
-            display.update(tasks[index], completed=done, **({"note": note} if note else {}))  # type: ignore[arg-type]
+            display.update(tasks[index], completed=done, note=note or display.tasks[index].fields["note"])
 
         yield update

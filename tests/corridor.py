@@ -48,7 +48,8 @@ class Corridor(gym.Env):
             info,
         )
 
-    def make_filter(self, gap=0.0625, push=0.0):
+    def make_filter(self, gap=0.0625, push=0.0, mass_error=0.0):
+        """This filter allows for pushes, but forgets the error in mass."""
         return Brake(self, gap + push / 8)
 
     def trace(self):

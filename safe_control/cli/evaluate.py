@@ -44,16 +44,15 @@ def evaluate(
             task,
             episodes=episodes,
             seed=seed,
-            filter=options.filter_choice(filter, filter_options),
             deterministic=deterministic,
             threshold=threshold,
-            task_options=options.pairs(task_options),
             stress=options.pairs(stress),
             require=require or (),
             workers=workers,
             address=address,
             out=out,
             progress=not json,
+            **options.placement(filter, filter_options, task_options),
         )
     if json:
         emit_json(summary)

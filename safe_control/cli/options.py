@@ -53,6 +53,13 @@ def pairs(texts: list[str] | None) -> dict[str, Any]:
     return values
 
 
+def placement(
+    use: bool | None, filter_options: list[str] | None, task_options: list[str] | None
+) -> dict[str, Any]:
+    """The `filter` and `task_options` arguments of a command's function."""
+    return {"filter": filter_choice(use, filter_options), "task_options": pairs(task_options)}
+
+
 def filter_choice(use: bool | None, options: list[str] | None) -> Any:
     if use is False and options:
         raise ValueError("--no-filter and --filter-option contradict each other")

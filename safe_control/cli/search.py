@@ -34,13 +34,12 @@ def search(
             push=push,
             counterexamples=counterexamples,
             seed=seed,
-            filter=options.filter_choice(filter, filter_options),
             deterministic=deterministic,
-            task_options=options.pairs(task_options),
             stress=options.pairs(stress),
             workers=workers,
             out=out,
             progress=not json,
+            **options.placement(filter, filter_options, task_options),
         )
     found = result["counterexamples"]
     if json:

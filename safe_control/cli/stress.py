@@ -50,13 +50,12 @@ def stress(
             episodes=episodes,
             tolerance=tolerance,
             seed=seed,
-            filter=options.filter_choice(filter, filter_options),
             deterministic=deterministic,
-            task_options=options.pairs(task_options),
             workers=workers,
             address=address,
             out=out,
             progress=not json,
+            **options.placement(filter, filter_options, task_options),
         )
     if json:
         emit_json(result)

@@ -1,6 +1,5 @@
 """Episodes as points of a box, and the CMA-ES that looks among them for the smallest margin."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -70,11 +69,11 @@ class Adversary:
             moves += [(action, push)] * count
         return moves
 
-    def descend(self, seed: int, turn: int) -> Iterator[tuple[np.ndarray, list[Frame]]]:
-        """Yield ever worse episodes in the layout that `seed` draws.
+    def descend(self, seed: int) -> Iterator[tuple[np.ndarray, list[Frame]]]:
+        """Yield the start and the frames of ever worse episodes in the layout that `seed` draws.
 
         Margins have different units, and one that the filter holds near zero would hide the others.
-        So a descent aims at one constraint, and `turn` picks it.
+        So a descent aims at one constraint, and successive seeds take them in turn.
         """
         rng = episode_rng(seed, "search")
         options = {
@@ -84,12 +83,12 @@ class Adversary:
             "randn": lambda *shape: rng.normal(size=shape),
         }
         strategy = cma.CMAEvolutionStrategy(rng.uniform(-0.5, 0.5, max(2, self.size)), SPREAD, options)
-        for _ in itertools.count():
+        while True:
             candidates, scores = strategy.ask(), []
             for candidate in candidates:
                 point = np.clip(candidate[: self.size], -1, 1)
                 frames = self.play(seed, point)
                 yield point[: self.start_size], frames
                 names = list(frames[0].margins)
-                scores.append(min(frame.margins[names[turn % len(names)]] for frame in frames))
+                scores.append(min(frame.margins[names[seed % len(names)]] for frame in frames))
             strategy.tell(candidates, scores)

@@ -84,15 +84,13 @@ class Counterexample(Settings):
         moves = dict(enumerate(zip(np.array(self.actions, self.dtype), self.pushes, strict=True)))
         if gif is not None and isinstance(scenario.task, str):
             scenario = replace(scenario, options={**scenario.options, "render_mode": "rgb_array"})
-        rig, frames = scenario.make(), []
-        try:
-            film = None if gif is None else Film(rig.env, Path(gif), self.step)
-            for frame in play(rig.env, self.seed, self.start, lambda step, _: moves.get(step)):
+        frames = []
+        with scenario.rig() as (env, _):
+            film = None if gif is None else Film(env, Path(gif), self.step)
+            for frame in play(env, self.seed, self.start, lambda step, _: moves.get(step)):
                 frames.append(frame)
                 if film:
                     film.shoot(len(frames), self.constraint, frame.margins.get(self.constraint, np.inf))
-        finally:
-            scenario.close(rig)
         if film:
             film.save()
         return deepest(frames)

@@ -143,7 +143,7 @@ def evaluate_runs(runs: Sequence[Run], count: int, address: str | None = None) -
 
 
 def _run_each(seeds: Sequence[int], trials: Sequence[Trial | None]) -> list[Episodes | None]:
-    return [trial and trial.run(seeds) for trial in trials]
+    return [trial.run(seeds) if trial else None for trial in trials]
 
 
 def group_runs(runs: Sequence[Run]) -> dict[str, list[Run]]:

@@ -6,8 +6,8 @@ not depend on the number of workers, down to the last bit.
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,7 @@ MAX_EPISODES = 1_000_000
 MAX_STEPS = 1_000_000
 BLOCK = 50
 BLOCKS_IN_A_JOB = 20
+CLUSTER_JOBS = 64
 WORTH_WORKERS_SECONDS = 15.0
 
 
@@ -72,7 +73,7 @@ class Trial:
                     if may_hand_over and len(parts) > 1 and left > WORTH_WORKERS_SECONDS:
                         break
         if rest := seeds[BLOCK * len(parts) :]:
-            count = workers or joblib.cpu_count()
+            count = workers or (CLUSTER_JOBS if address else joblib.cpu_count())
             size = BLOCK * min(BLOCKS_IN_A_JOB, math.ceil(len(rest) / BLOCK / count))
             for part in parallel_map(self.run, _cut(rest, size), count, address, self.scenario.task):
                 parts.append(part)
@@ -81,28 +82,22 @@ class Trial:
 
     def check(self) -> None:
         """Make the env and the agent, and ask for one action, so that a mismatch shows before long work."""
-        rig = self.scenario.make()
-        try:
+        with self.scenario.rig() as rig:
             agent = self.make_agent(rig.env)
             episode = _Episode(self, agent, rig, FIRST_SEED)
             agent.act([episode.observation], [episode.memory])
-        finally:
-            self.scenario.close(rig)
 
-    def _blocks(self, seeds: Sequence[int]) -> Any:
+    def _blocks(self, seeds: Sequence[int]) -> Generator[tuple[Episodes, float], None, None]:
         """Yield each block's episodes and seconds."""
-        rigs = [self.scenario.make()]
-        try:
+        with ExitStack() as stack:
+            rigs = [stack.enter_context(self.scenario.rig())]
             agent = self.make_agent(rigs[0].env)
             width = 1 if self.scenario.borrowed else min(agent.width, len(seeds))
-            rigs.extend(self.scenario.make() for _ in range(width - 1))
-            with threadpool_limits(1):
-                for block in _cut(seeds, BLOCK):
-                    start = time.perf_counter()
-                    yield self._run_block(agent, rigs, block), time.perf_counter() - start
-        finally:
-            for rig in rigs:
-                self.scenario.close(rig)
+            rigs += [stack.enter_context(self.scenario.rig()) for _ in range(width - 1)]
+            stack.enter_context(threadpool_limits(1))
+            for block in _cut(seeds, BLOCK):
+                start = time.perf_counter()
+                yield self._run_block(agent, rigs, block), time.perf_counter() - start
 
     def _run_block(self, agent: Agent, rigs: list[Rig], seeds: Sequence[int]) -> Episodes:
         timed = hasattr(rigs[0].env.unwrapped, "control_period")
@@ -140,7 +135,7 @@ class _Episode:
         """Take one step, and return whether the episode has ended."""
         self.observation, reward, terminated, truncated, info = self.rig.env.step(action)
         last = terminated or truncated
-        self.tally.add(reward, info, last)  # type: ignore[arg-type]
+        self.tally.add(float(reward), info, last)
         if self.rig.probe is not None:
             result.latencies[latency_bin(self.rig.probe.seconds)] += 1
         if self.trace:

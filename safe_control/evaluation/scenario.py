@@ -1,6 +1,7 @@
 """Where an agent is evaluated: a task, its filter, and how the world departs from nominal."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -104,9 +105,15 @@ class Scenario:
             env = wrapper
         return Rig(Noisy(env, stress.noise, probe) if stress.noise else env, probe)
 
-    def close(self, rig: Rig) -> None:
-        if not self.borrowed:
-            rig.env.close()
+    @contextmanager
+    def rig(self) -> Iterator[Rig]:
+        """Make the env, and close it afterwards unless it is the caller's."""
+        rig = self.make()
+        try:
+            yield rig
+        finally:
+            if not self.borrowed:
+                rig.env.close()
 
     def _task_env(self) -> gym.Env:
         scales = {"mass_scale": self.stress.mass, "friction_scale": self.stress.friction}

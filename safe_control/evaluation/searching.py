@@ -2,18 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from safe_control.evaluation.adversary import Adversary
+from safe_control.evaluation.agents import MakeAgent, episode_rng
 from safe_control.evaluation.counterexample import Counterexample
 from safe_control.evaluation.parallel import parallel_map
-from safe_control.evaluation.runner import Trial, held_out_seeds
-from safe_control.evaluation.scenario import Task
+from safe_control.evaluation.runner import held_out_seeds
+from safe_control.evaluation.scenario import Scenario, Stress, Task
 from safe_control.evaluation.subjects import open_subject
 from safe_control.files import PathLike, claim_folder, write_atomically, write_json
 from safe_control.progress import counting
@@ -28,6 +29,7 @@ EPISODES_A_LAYOUT = 80
 class Descent:
     """What the search of one layout came to."""
 
+    scenario: Scenario
     episodes: int = 0
     margins: dict[str, float] = field(default_factory=dict)
     counterexample: Counterexample | None = None
@@ -35,28 +37,32 @@ class Descent:
 
 @dataclass(frozen=True)
 class Hunt:
-    trial: Trial
-    with_agent: bool
+    """A search's settings. Each layout takes one of `scenarios`, which differ in the robot's mass."""
+
+    scenarios: Sequence[Scenario]
+    make_agent: MakeAgent | None
     push: float
 
     def descend(self, job: tuple[int, int]) -> Descent:
-        """Search the layout of one seed until a violation, or until its episodes are spent."""
-        (seed, episodes), scenario, descent = job, self.trial.scenario, Descent()
-        rig = scenario.make()
-        try:
-            adversary = Adversary(
-                rig.env, self.trial.make_agent(rig.env) if self.with_agent else None, self.push
-            )
-            with threadpool_limits(1):
-                for start, frames in itertools.islice(adversary.descend(seed, seed), episodes):
-                    descent.episodes += 1
-                    _lower(descent.margins, *(frame.margins for frame in frames))
-                    if min(descent.margins.values()) < 0:
-                        descent.counterexample = Counterexample.of(scenario, seed, start, frames)
-                        break
-        finally:
-            scenario.close(rig)
+        """Search the layout of a seed until a violation, or until the job's episodes are spent."""
+        seed, episodes = job
+        descent = Descent(self.scenarios[episode_rng(seed, "mass").integers(len(self.scenarios))])
+        with descent.scenario.rig() as (env, _), threadpool_limits(1):
+            adversary = Adversary(env, self.make_agent(env) if self.make_agent else None, self.push)
+            for start, frames in itertools.islice(adversary.descend(seed), episodes):
+                descent.episodes += 1
+                _lower(descent.margins, *(frame.margins for frame in frames))
+                if min(descent.margins.values(), default=0.0) < 0:
+                    descent.counterexample = Counterexample.of(descent.scenario, seed, start, frames)
+                    break
         return descent
+
+    def descents(self, seeds: Sequence[int], workers: int) -> Iterator[Descent]:
+        """Spend as many episodes as there are seeds. Work goes out in waves, so that the caller can stop."""
+        starts = range(0, len(seeds), EPISODES_A_LAYOUT)
+        jobs = [(seeds[k], min(EPISODES_A_LAYOUT, len(seeds) - spent)) for k, spent in enumerate(starts)]
+        for k in range(0, len(jobs), workers):
+            yield from list(parallel_map(self.descend, jobs[k : k + workers], task=self.scenarios[0].task))
 
 
 def search(
@@ -79,52 +85,46 @@ def search(
     """Search until `counterexamples` are found, each in another layout, or `episodes` are spent.
 
     Without a policy the search chooses the actions too, which tests the filter: by default the task's own.
-    `push` bounds the outside force in newtons; by default it is the bound that the filter was given.
+    Unless `push` (newtons) or a mass in `stress` is given, both range over what the filter was told to expect.
     """
-    if counterexamples < 1 or workers < 1:
-        raise ValueError(
-            f"counterexamples and workers must be 1 or more, not {counterexamples} and {workers}"
-        )
+    if min(counterexamples, workers) < 1:
+        raise ValueError("counterexamples and workers must be 1 or more")
     if stress and "push" in stress:
         raise ValueError("the search chooses its own pushes: give their bound as --push")
     subject = open_subject("random" if policy is None else policy, deterministic)
     trial = subject.trial(task, task_options, True if policy is None and filter is None else filter, stress)
-    own: Any = trial.scenario.filter
-    bound = (
-        (own.options.get("push", 0.0) if isinstance(own, FilterSettings) else 0.0) if push is None else push
-    )
-    hunt = Hunt(trial, policy is not None, positive(bound, "push", or_zero=True))  # type: ignore[arg-type]
+    hunt = _within_assumptions(trial.scenario, None if policy is None else trial.make_agent, push)
     seeds = held_out_seeds(episodes, seed)
-    hunt.descend((seeds[0], 1))
+    hunt.descend((seeds[0], 1))  # what is wrong with the input shows before a folder is made
     folder = claim_folder(out, "search")
 
-    spent, margins, found = 0, {}, []  # type: ignore[var-annotated]
-    jobs = [
-        (seeds[i], min(EPISODES_A_LAYOUT, episodes - spent))
-        for i, spent in enumerate(range(0, episodes, EPISODES_A_LAYOUT))
-    ]
-    workers = 1 if trial.scenario.borrowed else workers
-    waves = (
-        parallel_map(hunt.descend, jobs[i : i + workers], workers, task=trial.scenario.task)
-        for i in range(0, len(jobs), workers)
-    )
+    margins: dict[str, float] = {}
+    spent, found = 0, list[dict[str, Any]]()
     with counting("episodes", episodes, progress) as advance:
-        for descent in itertools.chain.from_iterable(map(list, waves)):
+        for descent in hunt.descents(seeds, 1 if trial.scenario.borrowed else workers):
             spent += descent.episodes
             advance(descent.episodes)
             _lower(margins, descent.margins)
             if descent.counterexample:
                 path = folder / f"counterexample-{len(found) + 1}.json"
-                found.append(_save(descent.counterexample, trial, path, animate))
+                found.append(_save(descent.counterexample, descent.scenario, path, animate))
             if len(found) == counterexamples:
                 break
+    masses = [scenario.stress.mass for scenario in hunt.scenarios]
+    settings = trial.scenario.to_json() | {"push": hunt.push, "masses": masses, "seed": seed}
     result = {"format": FORMAT, "episodes": spent, "smallest_margins": margins, "counterexamples": found}
-    result |= {
-        "settings": trial.scenario.to_json() | {"push": hunt.push, "seed": seed},
-        "folder": str(folder),
-    }
-    write_json(folder / "search.json", result)
-    return result
+    write_json(folder / "search.json", result | {"settings": settings})
+    return result | {"settings": settings, "folder": str(folder)}
+
+
+def _within_assumptions(scenario: Scenario, make_agent: MakeAgent | None, push: float | None) -> Hunt:
+    stated: Mapping[str, Any] = scenario.filter.options if isinstance(scenario.filter, FilterSettings) else {}
+    bound = positive(stated.get("push", 0.0) if push is None else push, "push", or_zero=True)
+    error = positive(stated.get("mass_error", 0.0), "mass_error", or_zero=True)
+    if not error or "mass" in scenario.stress.model_fields_set:
+        return Hunt([scenario], make_agent, bound)
+    extremes = [Stress.parse(dict(scenario.stress) | {"mass": 1 + change}) for change in (-error, error)]
+    return Hunt([replace(scenario, stress=stress) for stress in extremes], make_agent, bound)
 
 
 def _lower(smallest: dict[str, float], *others: Mapping[str, float]) -> None:
@@ -136,13 +136,11 @@ def _lower(smallest: dict[str, float], *others: Mapping[str, float]) -> None:
                 smallest[name] = float(margin)
 
 
-def _save(example: Counterexample, trial: Trial, path: Path, animate: bool) -> dict[str, Any]:
+def _save(example: Counterexample, scenario: Scenario, path: Path, animate: bool) -> dict[str, Any]:
     write_atomically(path, example.model_dump_json())
-    rig = trial.scenario.make()
-    named = isinstance(trial.scenario.task, str)
-    can_render = "rgb_array" in (rig.env.metadata.get("render_modes", ()) if named else [rig.env.render_mode])
-    trial.scenario.close(rig)
-    gif = path.with_suffix(".gif") if animate and can_render else None
+    with scenario.rig() as (env, _):
+        modes = env.metadata.get("render_modes", ()) if isinstance(scenario.task, str) else [env.render_mode]
+    gif = path.with_suffix(".gif") if animate and "rgb_array" in modes else None
     described = example.model_dump(include={"margin", "constraint", "step"})
-    exact = example.run(trial.scenario, gif) == described
+    exact = example.run(scenario, gif) == described
     return described | {"file": str(path), "animation": gif and str(gif), "replays_exactly": exact}

@@ -103,7 +103,7 @@ def _labelled(policies: Any) -> dict[str, list[Any]]:
     if isinstance(policies, Mapping):
         policies = {label: [policy] for label, policy in policies.items()}
     else:
-        runs, others = [], {}
+        runs, others = [], dict[str, list[Any]]()
         for source in policies if isinstance(policies, list | tuple) else [policies]:
             is_path = isinstance(source, str | os.PathLike)
             if is_path and any((Path(source) / name).exists() for name in ("run.json", "comparison.json")):
@@ -118,9 +118,8 @@ def _labelled(policies: Any) -> dict[str, list[Any]]:
 
 
 def _default_levels(scenario: Scenario) -> dict[str, Sequence[float]]:
-    rig = scenario.make()
-    lacking = [factor for factor, name in NEEDED_ATTRIBUTES.items() if not hasattr(rig.env.unwrapped, name)]
-    scenario.close(rig)
+    with scenario.rig() as (env, _):
+        lacking = [factor for factor, name in NEEDED_ATTRIBUTES.items() if not hasattr(env.unwrapped, name)]
     return {factor: values for factor, values in DEFAULT_LEVELS.items() if factor not in lacking}
 
 

@@ -26,7 +26,7 @@ class Tally:
 
     def add(self, reward: float, info: Mapping[str, Any], last: bool) -> None:
         sums, totals, margins, costs = self._sums, self._costs, self._margins, info.get("costs", {})
-        sums["return"] += float(reward)
+        sums["return"] += reward
         for name, value in costs.items():
             totals[name] += float(value)
         for name, margin in info.get("margins", {}).items():
@@ -87,4 +87,4 @@ def _signal(name: str, reward: float, info: Mapping[str, Any], last: bool) -> fl
         if last and "is_success" not in info:
             raise ValueError("the env gives no is_success at the end of an episode")
         return float(last and bool(info["is_success"]))
-    return float(reward) if name == "reward" else read_cost(info, name)
+    return reward if name == "reward" else read_cost(info, name)

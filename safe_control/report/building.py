@@ -1,5 +1,6 @@
 """`report`: one page from stored runs, stress sweeps and frontiers."""
 
+import os
 import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,6 @@ from safe_control.report.curves import Curves
 from safe_control.report.page import Section, write_page
 from safe_control.report.stages import stages
 from safe_control.report.verdict import verdict
-from safe_control.runs import Run
 
 # A folder that holds one of these files gives the sentences and the section that its function returns.
 OTHER_RESULTS = {
@@ -25,25 +25,12 @@ def report(folders: PathLike | Sequence[PathLike], out: PathLike | None = None) 
 
     It goes to `out`. By default it goes to a new folder, or to a single given folder that lacks its report.
     """
-    paths = list(dict.fromkeys(map(Path, [folders] if isinstance(folders, str | Path) else folders)))  # type: ignore[arg-type]
-    runs: list[Run] = []
-    sentences: list[str] = []
-    sections: list[Section] = []
-    kinds: list[str] = []
-    for path in paths:
-        if not (found := [name for name in OTHER_RESULTS if (path / name).exists()]):
-            runs += [
-                run
-                for run in find_runs(path)
-                if run.folder.resolve() not in [each.folder.resolve() for each in runs]
-            ]
-        for name in found:
-            if name in kinds:
-                raise ValueError(f"a report takes one {name}, and {path} holds a second")
-            more, section = pkgutil.resolve_name(OTHER_RESULTS[name])(path / name)
-            kinds, sentences, sections = [*kinds, name], sentences + more, [*sections, section]
-    if not runs and not sections:
+    paths = [Path(each) for each in ([folders] if isinstance(folders, str | os.PathLike) else folders)]
+    if not paths:
         raise ValueError("give at least one folder of results")
+    sentences, sections = _other_results(paths)
+    trained = [path for path in paths if not any((path / name).exists() for name in OTHER_RESULTS)]
+    runs = list({run.folder.resolve(): run for path in trained for run in find_runs(path)}.values())
     for run in runs:
         run.summary()  # refuses an unfinished run
     groups = group_runs(runs)
@@ -54,6 +41,19 @@ def report(folders: PathLike | Sequence[PathLike], out: PathLike | None = None) 
     results = {each.run: each for each in evaluate_runs(runs, max(run.config.episodes for run in runs))}
     methods = [Method(label, [results[run] for run in members]) for label, members in groups.items()]
     return write_comparison(folder, methods, sentences, sections)
+
+
+def _other_results(paths: Sequence[Path]) -> tuple[list[str], list[Section]]:
+    sentences, sections = [], []
+    for name, function in OTHER_RESULTS.items():
+        files = [path / name for path in paths if (path / name).exists()]
+        if len(files) > 1:
+            raise ValueError(f"a report takes one {name}, not both {files[0]} and {files[1]}")
+        if files:
+            findings, section = pkgutil.resolve_name(function)(files[0])
+            sentences += findings
+            sections.append(section)
+    return sentences, sections
 
 
 def write_comparison(

@@ -42,8 +42,9 @@ def trade_off(methods: Sequence[Method]) -> list[Chart]:
 
 def _points(label: str, sources: Sequence[Result | Method], x: str, y: str, faint: bool) -> Series:
     xs, ys = (list(zip(*(each.interval(name) or () for each in sources), strict=True)) for name in (x, y))
-    bounds = [None] * 4 if faint else [*ys[1:], *xs[1:]]
-    return Series(label, xs[0], ys[0], *bounds, line=False, faint=faint)
+    if faint:
+        return Series(label, xs[0], ys[0], line=False, faint=True)
+    return Series(label, xs[0], ys[0], ys[1], ys[2], xs[1], xs[2], line=False)
 
 
 def _cells(source: Result | Method, *names: str) -> dict[str, str | None]:

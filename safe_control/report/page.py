@@ -40,7 +40,7 @@ def write_page(folder: Path, title: str, verdict: Sequence[str], sections: Seque
     """Write `report.html` and `figures/` in `folder`. The verdict is a headline, then plain sentences."""
     sections = [replace(each, tables=[table for table in each.tables if table.rows]) for each in sections]
     sections = [section for section in sections if section.charts or section.tables or section.stages]
-    files = {}
+    files: dict[str, str] = {}
     for section in sections:
         files |= {f"{chart.name}.svg": to_svg(chart) for chart in section.charts}
         tables = [*section.tables, *(chart.table() for chart in section.charts)]

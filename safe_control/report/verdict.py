@@ -27,9 +27,11 @@ def listing(names: Sequence[str]) -> str:
 
 
 def _efficiency(methods: Sequence[Method]) -> str:
-    has_energy = all(method.scores("success_per_joule") is not None for method in methods)
-    metric, words = ("success_per_joule", "success per joule") if has_energy else ("return", "return")
-    means = {method.label: float(np.mean(method.scores(metric))) for method in methods}  # type: ignore[arg-type]
+    for metric in ("success_per_joule", "return"):
+        means = {each.label: scores.mean() for each in methods if (scores := each.scores(metric)) is not None}
+        if len(means) == len(methods):
+            break
+    words = metric.replace("_", " ")
     best, *others = sorted(methods, key=lambda method: -means[method.label])
     if not others:
         return f"The {best.label} mode gives a {words} of {number(means[best.label])}."

@@ -107,7 +107,7 @@ class RLlibAgent(Agent):
 
     def __init__(self, module: Any, before: Any, after: Any, deterministic: bool, env: gym.Env):
         self.module, self.before, self.after, self.explore = module, before, after, not deterministic
-        self.spaces = {"observation_space": env.observation_space, "action_space": env.action_space}
+        self.spaces: Any = {"observation_space": env.observation_space, "action_space": env.action_space}
 
     def begin(self, rng: np.random.Generator) -> _History:
         from ray.rllib.env.single_agent_episode import SingleAgentEpisode

@@ -27,6 +27,15 @@ def test_a_push_beyond_the_gap_is_found_saved_and_filmed(tmp_path):
     assert not mended["exact"] and not mended["violated"]
 
 
+def test_the_masses_that_a_filter_claims_to_allow_are_tried(tmp_path):
+    result = safe_control.search(
+        task=TASK, filter={"mass_error": 0.4, "gap": 0.01}, animate=False, out=tmp_path
+    )
+    file = result["counterexamples"][0]["file"]
+    assert json.loads(Path(file).read_text())["scenario"]["stress"]["mass"] == 0.6
+    assert safe_control.replay(file)["exact"]
+
+
 def test_the_search_finds_a_failure_of_an_agent_that_evaluation_misses(tmp_path):
     agent = steady_policy(0.2, std=0.01)  # it needs a far start and a push from behind nearly throughout
     assert safe_control.evaluate(agent, TASK, stress={"push": 0.22})["violation_rate"]["mean"] == 0

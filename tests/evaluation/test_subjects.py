@@ -9,7 +9,7 @@ import torch
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import safe_control
-from corridor import TASK, Corridor
+from corridor import TASK, Corridor, steady_policy
 from safe_control.evaluation.runner import held_out_seeds
 from safe_control.training.cluster import connected
 
@@ -61,22 +61,34 @@ def test_a_model_is_never_run_without_its_normaliser(tmp_path):
     assert evaluated(tmp_path / "model.zip", TASK) == expected
 
 
+@pytest.fixture(scope="module")
+def cluster():
+    with connected(None):  # stock RLlib would start a Ray of its own, not kept to loopback
+        yield "auto"
+
+
+def test_a_cluster_gives_the_same_result_as_one_process(cluster):
+    here, there = (
+        safe_control.evaluate(steady_policy(0.5), TASK, episodes=70, address=each) for each in (None, cluster)
+    )
+    assert here == there
+
+
 @pytest.mark.filterwarnings("ignore")
-def test_a_stock_rllib_checkpoint_acts_as_rllibs_own_runner_does(tmp_path):
+def test_a_stock_rllib_checkpoint_acts_as_rllibs_own_runner_does(tmp_path, cluster):
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.connectors.env_to_module import MeanStdFilter
 
     config = PPOConfig().environment(FromZero).debugging(seed=0)
     config.env_runners(num_env_runners=0, env_to_module_connector=lambda *_: MeanStdFilter())
     config.rl_module(model_config={"fcnet_hiddens": [8], "use_lstm": True, "lstm_cell_size": 8})
-    with connected(None):  # stock RLlib would start a Ray of its own, not kept to loopback
-        algorithm = config.build_algo()
-        runner = algorithm.env_runner
-        runner.sample(num_episodes=2)
-        algorithm.save_to_path(tmp_path)
-        runner._env_to_module.connectors[0]._update_stats = False
-        (episode,) = runner.sample(num_episodes=1, explore=False)
-        algorithm.stop()
+    algorithm = config.build_algo()
+    runner = algorithm.env_runner
+    runner.sample(num_episodes=2)
+    algorithm.save_to_path(tmp_path)
+    runner._env_to_module.connectors[0]._update_stats = False
+    (episode,) = runner.sample(num_episodes=1, explore=False)
+    algorithm.stop()
     assert evaluated(tmp_path, FromZero) == pytest.approx(episode.get_return(), rel=1e-4)
     assert (
         evaluated(tmp_path, FromZero, False) == evaluated(tmp_path, FromZero, False) != episode.get_return()
