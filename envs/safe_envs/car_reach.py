@@ -121,6 +121,9 @@ class CarReach(CourseTask):
         heading = cmath.phase(self.goal - home) + start[2] * math.pi / 2
         for wheel in (0, 1):
             pybullet.resetJointState(self.body, wheel, 0.0, 0.0, self.client)
+        # Drop the last episode's contact points, which the solver would start from.
+        self.put(home, 9.0, 0.0)
+        pybullet.performCollisionDetection(self.client)
         self.put(home - cmath.rect(SETBACK, heading), WHEEL_RADIUS, heading)
 
     def hold(self, action: Floats) -> tuple[Floats, float]:

@@ -147,6 +147,14 @@ class CourseTask(Task):
                 total -= 1j * ahead * math.copysign(blocking, seen.imag)
         return total
 
+    def waypoint(self) -> tuple[float, float]:
+        """Return a target for `steer` that leads round the pillars to the goal."""
+        way = self.goal - self.position
+        aim = self.position + cmath.rect(
+            min(abs(way), 1.2), cmath.phase(way + 1.5 * abs(way) * self.sidestep())
+        )
+        return aim.real, aim.imag
+
     def cues(self, facing: complex) -> list[float]:
         """Return the way to the goal, the sidestep, and how near the pillars and walls are, seen along `facing`."""
         here = self.position
@@ -167,7 +175,8 @@ class CourseTask(Task):
     def scene(self) -> dict[str, Any]:
         circles = [[pillar.real, pillar.imag, PILLAR_RADIUS] for pillar in self.pillars]
         goal = [self.goal.real, self.goal.imag, GOAL_RADIUS]
-        return {"bounds": [-ARENA, ARENA] * 2, "hazards": circles, "goal": goal, "axes": ["x (m)", "y (m)"]}
+        plan = {"bounds": [-ARENA, ARENA] * 2, "hazards": circles, "goal": goal, "axes": ["x (m)", "y (m)"]}
+        return {**plan, "robot_radius": ROBOT_RADIUS}
 
     def show_course(self, goal_height: float) -> None:
         self.markers.show("floor", (0, 0, -0.008), GROUND, halfExtents=(ARENA, ARENA, 0.01))

@@ -14,10 +14,10 @@ from safe_filters.arrays import Floats
 Vector = tuple[float, float, float]
 
 PERIOD = 1 / 80  # s
-GRAVITY, MASS, INERTIA, YAW_INERTIA = 9.81, 1.5, 0.04, 0.07
+GRAVITY, MASS, INERTIA, YAW_INERTIA = 9.81, 1.5, 0.05, 0.08
 ARM = 0.11  # m along x and y to the rotors, which are at (+, +), (-, +), (-, -) and (+, -)
 TWIST = 0.02  # m: a rotor's torque about its axis for each newton
-HOVER, THRUST_SPAN = MASS * GRAVITY / 4, 0.6
+HOVER, THRUST_SPAN = MASS * GRAVITY / 4, 0.8
 DRAG, SPIN_DRAG = 0.1, 2.0
 REST = (0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, *[0.0] * 6)
 

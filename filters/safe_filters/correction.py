@@ -1,7 +1,7 @@
 """The search for a safe plan that the barrier and predictive filters share."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from safe_filters.constraints import ActionConstraint, names_of
 from safe_filters.filter import Decision, SafetyFilter, Status
 from safe_filters.model import Constraint, Model, Uncertainty
 from safe_filters.projection import Projection
+
+Guess = Callable[[], Floats]
 
 ITERATIONS = 6
 AIMED = 2  # of these, how many seek the nearest plan; the rest only make the last one safe
@@ -80,7 +82,7 @@ class ModelFilter(SafetyFilter):
         clone.model.detach()
         return clone
 
-    def correct(self, target: Floats, state: Floats, guess: Floats | None = None) -> tuple[Floats, Status]:
+    def correct(self, target: Floats, state: Floats, guess: Guess | None = None) -> tuple[Floats, Status]:
         """Return the safe plan nearest to `target`, which starts with the proposed action, and a status."""
         self.forecast.begin(state)
         plan = self.search(target, guess)
@@ -93,10 +95,10 @@ class ModelFilter(SafetyFilter):
         # From an unsafe state, a forecast passes plans that lead back to safety. They are still not safe.
         return plan, Status.RELAXED if self.forecast.margin < 0 else status
 
-    def search(self, target: Floats, guess: Floats | None = None) -> Floats | None:
+    def search(self, target: Floats, guess: Guess | None = None) -> Floats | None:
         """Return a checked plan near `target`, or None. Call `forecast.begin` first.
 
-        If `target` is unsafe, `guess` is checked next, so that the forecast can linearise near the answer.
+        If `target` is unsafe, `guess()` is checked next, so that the forecast can linearise near the answer.
         """
         plan: Floats | None = self._within_limits(target)
         may_snap = self.horizon > 1
@@ -106,7 +108,7 @@ class ModelFilter(SafetyFilter):
             if self.forecast.check(plan) == 0 and self._project.allows(plan, 1e-6 if iteration else 0.0):
                 return plan
             if guess is not None and iteration == 0:
-                self.forecast.check(guess)
+                self.forecast.check(guess())
             # Aiming at a far target slides along curved constraints for ever; aiming at the plan converges.
             aim = target if iteration < AIMED or self.horizon > 1 else plan
             plan = self._project(self.forecast.cuts, aim)
@@ -144,8 +146,8 @@ class ModelFilter(SafetyFilter):
 
     def _violate_least(self, backup: Floats, state: Floats) -> tuple[Floats, Status]:
         self.forecast.begin(state)
-        shortfall = self.forecast.check(backup)
-        best, least = backup, shortfall if self._project.allows(backup) else np.inf
+        self.forecast.check(backup)
+        best, least = backup, np.inf
         for _ in range(ITERATIONS):
             plan = self._project(self.forecast.cuts, backup, soft=True)
             if plan is None:
@@ -156,6 +158,9 @@ class ModelFilter(SafetyFilter):
                 return plan, Status.CORRECTED
             if shortfall < least:
                 best, least = plan, shortfall
+        # The backup is scored last, as a forecast may hold the first plan that it sees to another standard.
+        if self._project.allows(backup) and self.forecast.check(backup) <= least:
+            best = backup
         self.forecast.check(best)
         if not self._project.allows(best, 1e-6):
             raise ValueError("no action within the limits meets the action constraints")

@@ -1,15 +1,27 @@
 """The predictive safety filter."""
 
 from collections.abc import Sequence
+from typing import Protocol, cast, runtime_checkable
 
 import numpy as np
 
 from safe_filters.arrays import Floats
 from safe_filters.correction import ModelFilter
-from safe_filters.filter import Decision, Status
+from safe_filters.filter import Decision
 from safe_filters.model import Constraint, Model
 
 MOST_VARIABLES = 500
+
+
+@runtime_checkable
+class Tracking(Protocol):
+    """A forecast for systems that may be unstable, whose `cuts` are about the plan checked last, safe or not.
+
+    The stored plan is then a better place to linearise than a proposal that topples the system.
+    """
+
+    def resume(self, state: Floats, plan: Floats) -> Floats:
+        """Return the rest of `plan`, made in `state` one period ago, with feedback on the error since."""
 
 
 class PredictiveFilter(ModelFilter):
@@ -40,22 +52,28 @@ class PredictiveFilter(ModelFilter):
                 f"horizon times the action's size must be at most {MOST_VARIABLES}, got {horizon}"
             )
         super().__init__(model, constraints, horizon, mass_error, push, buffer)
-        self._stored = np.zeros(0)  # the actions of the last safe plan that are still to come
+        self._stored: tuple[Floats, Floats] | None = None  # the last call's state and plan
+        self._tracks = isinstance(self.forecast, Tracking)
 
     def reset(self) -> None:
         super().reset()
-        self._stored = np.zeros(0)
+        self._stored = None
 
     def decide(self, proposed: Floats, state: Floats) -> Decision:
-        size = len(proposed)
         self.forecast.begin(state)
         target = self.forecast.backup(np.minimum(np.maximum(proposed, self.low), self.high))
-        target[:size] = proposed
-        plan, status = self.correct(target, state, self.forecast.backup(self._stored))
-        self._stored = plan[size:].copy() if status != Status.RELAXED else np.zeros(0)
+        target[: len(proposed)] = proposed
+        plan, status = self.correct(target, state, self._resumed if self._tracks else None)
+        self._stored = state.copy(), plan
         return self.decision(plan, status)
 
     def fallback_plan(self) -> Floats:
         """Return the stored plan and then the terminal controller, or that alone if it does better."""
-        plans = self.forecast.backup(self._stored), self.forecast.backup()
-        return min(plans, key=self.forecast.check)
+        return min(self._resumed(), self.forecast.backup(), key=self.forecast.check)
+
+    def _resumed(self) -> Floats:
+        if self._stored is None:
+            return self.forecast.backup()
+        if self._tracks:
+            return cast(Tracking, self.forecast).resume(*self._stored)
+        return self.forecast.backup(self._stored[1][len(self.low) :])

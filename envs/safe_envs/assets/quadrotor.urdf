@@ -1,6 +1,6 @@
 <robot name="quadrotor">
   <link name="frame">
-    <inertial><mass value="1.5"/><inertia ixx="0.04" iyy="0.04" izz="0.07" ixy="0" ixz="0" iyz="0"/></inertial>
+    <inertial><mass value="1.5"/><inertia ixx="0.05" iyy="0.05" izz="0.08" ixy="0" ixz="0" iyz="0"/></inertial>
     <collision><geometry><sphere radius="0.2"/></geometry></collision>
     <visual>
       <origin xyz="0 0 0" rpy="0 0 0"/><geometry><box size="0.16 0.16 0.05"/></geometry>

@@ -35,9 +35,10 @@ def design_terminal(
                 continue
             terminal = terminal._replace(travel=travel)
             size = 0.0 if own else _rescued_size(forecast_with(terminal), rest)
-            if size <= best_size:
+            if size > best_size:
+                best, best_size = terminal, size
+            elif size < best_size - (~rest.free).sum():  # half as wide: gentler ones will be worse still
                 break
-            best, best_size = terminal, size
         if best:
             return best
     if own:
@@ -48,7 +49,7 @@ def design_terminal(
 
 
 def _checked(function: Callable, backup: Backup, state: Floats, shape: tuple[int, ...], role: str) -> Law:
-    law = standard_law(function, backup.parameters)
+    law = standard_law(function, backup.parameters, state)
     value = law.function(state.copy(), law.parameters)
     if np.shape(value) != shape or np.isnan(value).any():
         raise ValueError(f"the backup's {role} must give numbers of shape {shape}, got {value!r}")
@@ -90,3 +91,14 @@ def settling_periods(advance: Advance, rest: Floats, terminal: Terminal) -> int:
                 break
             state = advance(state, control(state))
     return longest
+
+
+def check_opposed(disturbed: Advance, rest: Floats, terminal: Terminal) -> None:
+    """Refuse an error under which the backup controller lets the system run away ever faster."""
+    control, path = _control(terminal), [rest]
+    for _ in range(4 * terminal.fewest_periods + 20):
+        path.append(disturbed(path[-1], control(path[-1])))
+    speeds = np.linalg.norm(np.diff(path, axis=0), axis=1)
+    is_terminal = np.isfinite(terminal.travel.function(path[-1], terminal.travel.parameters)).all()
+    if not (is_terminal or speeds[-1] <= 1.1 * speeds[len(speeds) // 2]):
+        raise ValueError("the declared push, mass error or model error is too large for the backup to oppose")

@@ -11,7 +11,7 @@ from safe_filters.cuts import Cuts, clear_cuts, empty_cuts
 from safe_filters.dynamics.functions import Function
 from safe_filters.dynamics.judge import cut, judge
 from safe_filters.dynamics.margins import Margins
-from safe_filters.dynamics.rollout import complete, measure
+from safe_filters.dynamics.rollout import complete, measure, resume
 from safe_filters.dynamics.system import Plant, System, Terminal, Trace, kernel, pack
 from safe_filters.model import Forecast, Gauge
 
@@ -75,7 +75,7 @@ class DynamicsForecast(_Packing, Forecast):
         table, slack = np.empty((2, periods * plant.substeps, len(buffers)))
         calm = np.zeros(self._errors.shape[1] - 1 - size)
         path, actions = np.empty((periods + 1, size)), np.empty((periods, inputs))
-        trace = Trace(path, actions, table, slack, buffers, np.empty_like(buffers), calm)
+        trace = Trace(path, actions, table, slack, buffers, calm)
         functions = plant.step, plant.margins.function, terminal.controller.function, terminal.travel.function
         compiled = all(map(is_jitted, functions))
         box = pack(System(plant, terminal, trace, self._errors, self._cuts), compiled)
@@ -109,3 +109,9 @@ class DynamicsForecast(_Packing, Forecast):
         plan.ravel()[:given] = start
         kernel(complete, compiled)(box, plan, given // self._shape[1])
         return plan.ravel()
+
+    def resume(self, state: Floats, plan: Floats) -> Floats:
+        box, _, compiled = self._packed
+        shifted = plan.reshape(self._shape).copy()
+        kernel(resume, compiled)(box, shifted, state)
+        return shifted.ravel()

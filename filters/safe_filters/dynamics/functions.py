@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import float64, njit, typeof
 from numba.extending import is_jitted
 
 from safe_filters.arrays import Floats, finite
@@ -44,18 +44,24 @@ def adapt(make: Function, *arguments: Any) -> Function:
     return (_jitted if all(map(is_jitted, filter(callable, arguments))) else _Plain)(make, *arguments)
 
 
-def arguments_of(function: Function) -> tuple[str, ...]:
-    if not callable(function):
-        raise ValueError(f"the dynamics must be a function of the state and the action, got {function!r}")
-    return tuple(inspect.signature(function).parameters)
+def optional_arguments(function: Function) -> tuple[str, ...]:
+    """Return which of "push" and "mass_scale" the user's dynamics take."""
+    try:
+        signature = inspect.signature(function)
+        names = tuple(name for name in signature.parameters if name in ("push", "mass_scale"))
+        signature.bind("state", "action", **dict.fromkeys(names))
+    except TypeError as error:
+        raise ValueError(f"the dynamics must be a function of the state and the action: {error}") from error
+    return names
 
 
-def standard_step(function: Function) -> Function:
-    """Return `function` as step(state, action, push, mass_scale) -> float64 vector."""
-    arguments = arguments_of(function)
-    if is_jitted(function) and arguments[2:] == ("push", "mass_scale"):
+def standard_step(function: Function, *sample: Any) -> Function:
+    """Return `function` as step(state, action, push, mass_scale) -> float64 vector, given such arguments."""
+    names = optional_arguments(function)
+    is_standard = tuple(inspect.signature(function).parameters)[2:] == ("push", "mass_scale")
+    if is_jitted(function) and is_standard and typeof(function(*sample)) == float64[::1]:
         return function
-    return adapt(_step, function, "push" in arguments, "mass_scale" in arguments)
+    return adapt(_step, function, "push" in names, "mass_scale" in names)
 
 
 def _step(function: Function, pushed: bool, scaled: bool) -> Function:
@@ -87,11 +93,17 @@ def runge_kutta(derivative: Function, duration: float) -> Function:
     return step
 
 
-def standard_law(function: Function, parameters: Floats | None) -> Law:
+def standard_law(function: Function, parameters: Floats | None, state: Floats) -> Law:
+    """Return `function` as a law that gives a float64 vector. `state` is any valid state."""
     if parameters is None:
-        return Law(np.zeros(0), adapt(_law, function))
-    return Law(finite(parameters, "the backup's parameters", (np.size(parameters),)), function)
+        return Law(np.zeros(0), adapt(_law, function, False))
+    vector = finite(parameters, "the backup's parameters", (np.size(parameters),))
+    is_standard = is_jitted(function) and typeof(function(state.copy(), vector)) == float64[::1]
+    return Law(vector, function if is_standard else adapt(_law, function, True))
 
 
-def _law(function: Function) -> Function:
-    return lambda state, parameters: np.asarray(function(state), np.float64)
+def _law(function: Function, is_parametric: bool) -> Function:
+    def law(state: Floats, parameters: Floats) -> Floats:
+        return np.asarray(function(state, parameters) if is_parametric else function(state), np.float64)
+
+    return law

@@ -8,7 +8,17 @@ from numba.extending import register_jitable
 
 from safe_filters.arrays import Floats, Ints
 from safe_filters.cuts import Cuts, add_cut
-from safe_filters.dynamics.rollout import LOST, UNMEASURED, UNSETTLED, assign, clip_into, follow, hold
+from safe_filters.dynamics.rollout import (
+    LOST,
+    NEAR,
+    SETTLED,
+    UNMEASURED,
+    UNSETTLED,
+    assign,
+    clip_into,
+    follow,
+    hold,
+)
 from safe_filters.dynamics.system import Plant, Terminal, Trace
 from safe_filters.dynamics.tube import tube
 
@@ -29,10 +39,12 @@ def judge(box: Any, plan: Floats, is_correction: bool) -> tuple[float, float, in
     Return its shortfall, its smallest margin, that margin's column, and the number of physics steps.
     """
     plant, terminal, trace, errors, _ = box[0]
-    periods, ending = follow(plant, terminal, trace, plan, len(errors) == 0)
+    # A long plan that fails is not the one to linearise about: the stored plan is checked next.
+    hasty = len(plan) > 1 and not is_correction
+    periods, ending = follow(plant, terminal, trace, plan, len(errors) == 0, hasty)
     table = trace.table[: periods * plant.substeps]
     if len(errors):
-        falls = tube(plant, terminal, trace, errors, len(plan), periods)
+        falls = tube(plant, terminal, trace, errors, len(plan), periods, ending == SETTLED)
         narrow = _fill_slack(trace.slack, table - falls, trace.buffers, plant.substeps)
         wide = _fill_slack(trace.slack, table - WIDER * falls, trace.buffers, plant.substeps)
         shortfall = narrow if is_correction else wide
@@ -48,7 +60,7 @@ def judge(box: Any, plan: Floats, is_correction: bool) -> tuple[float, float, in
 def cut(box: Any, horizon: int, rows: int) -> None:
     """Add the cuts of the last rollout, which had `rows` physics steps."""
     plant, terminal, trace, _, cuts = box[0]
-    picks = _pick(trace.slack[:rows], trace.depths / trace.buffers, plant.substeps)
+    picks = _pick(trace.slack[:rows], plant.substeps)
     gradients = _gradients(plant, terminal, trace, horizon, picks)
     plan = trace.actions[:horizon].ravel()
     _add_cuts(
@@ -69,7 +81,7 @@ def _smallest(table: Floats) -> tuple[float, int]:
 @njit(cache=True)
 def _urgency(row: int, substeps: int) -> float:
     """When no plan is safe, early violations count most: later actions may still prevent the others."""
-    return 1 / (1 + row // substeps)
+    return 1 + 8 / (1 + row // substeps)
 
 
 @njit(cache=True)
@@ -93,7 +105,7 @@ def _fill_slack(slack: Floats, tightened: Floats, buffers: Floats, substeps: int
 
 
 @njit(cache=True)
-def _pick(slack: Floats, near: Floats, substeps: int) -> Ints:
+def _pick(slack: Floats, substeps: int) -> Ints:
     """Return the (row, column) of each margin's lowest point in windows that widen with time, if it is near.
 
     The last row is a window of its own: from an unsafe state, it is the one that leads back to safety.
@@ -107,7 +119,7 @@ def _pick(slack: Floats, near: Floats, substeps: int) -> Ints:
             for row in range(start + 1, end):
                 if slack[row, column] < slack[lowest, column]:
                     lowest = row
-            if -np.inf < slack[lowest, column] < near[column]:
+            if -np.inf < slack[lowest, column] < NEAR:
                 picks[count, 0], picks[count, 1] = lowest, column
                 count += 1
         start = end

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from safe_filters.arrays import Floats, finite, positive
 from safe_filters.dynamics.backup import Backup
-from safe_filters.dynamics.design import design_terminal, settling_periods
+from safe_filters.dynamics.design import check_opposed, design_terminal, settling_periods
 from safe_filters.dynamics.forecast import DynamicsForecast, DynamicsGauge
 from safe_filters.dynamics.functions import (
     Function,
     adapt,
-    arguments_of,
+    optional_arguments,
     runge_kutta,
     standard_step,
 )
@@ -76,9 +76,12 @@ class Dynamics(Model):
         self._observation: Any = None
         self._detached = False
         self.backup = Backup(backup) if callable(backup) else backup
-        self._arguments, self._step = arguments_of(step), standard_step(step)
+        if not isinstance(self.backup, Backup | None):
+            raise ValueError(f"backup must be a Backup or a function of the state, got {backup!r}")
         self._calm = np.zeros(len(self.low) if push_size is None else int(positive(push_size, "push_size")))
-        first = self._step(self.rest.copy(), (self.low + self.high) / 2, self._calm, 1.0)
+        sample = (self.low + self.high) / 2, self._calm, 1.0
+        self._arguments, self._step = optional_arguments(step), standard_step(step, self.rest.copy(), *sample)
+        first = self._step(self.rest.copy(), *sample)
         finite(first, "the state that the dynamics return", self.rest.shape)
 
     @classmethod
@@ -162,12 +165,17 @@ class Dynamics(Model):
         if len(errors):
             # Errors must act for about as long from every state, or the tightening would jump between steps.
             terminal = terminal._replace(fewest_periods=settling_periods(self._advance, self.rest, terminal))
+            for error in (*errors, *-errors):
+                check_opposed(functools.partial(self._advance, error=error), self.rest, terminal)
         return bind(terminal, errors, horizon)
 
-    def _advance(self, state: Floats, action: Floats) -> Floats:
-        state, action = state.copy(), action.copy()
+    def _advance(self, state: Floats, action: Floats, error: Floats | None = None) -> Floats:
+        state, action, push, mass_scale = state.copy(), action.copy(), self._calm, 1.0
+        if error is not None:
+            state += error[-len(state) :]
+            push, mass_scale = error[1 : -len(state)], 1 + error[0]
         for _ in range(self.substeps):
-            state = self._step(state, action, self._calm, 1.0)
+            state = self._step(state, action, push, mass_scale)
         return state
 
     def _errors(self, uncertainty: Uncertainty) -> Floats:

@@ -62,19 +62,39 @@ def complete(box: Any, plan: Floats, given: int) -> None:
         state = hold(plant, state, plan[period], trace.calm, 1.0, trace.table, UNMEASURED)
 
 
+def resume(box: Any, plan: Floats, reference: Floats) -> None:
+    """Shift `plan`, made in the state `reference`, by one period. Add the backup's response to deviations."""
+    plant, terminal, trace = box[0].plant, box[0].terminal, box[0].trace
+    state, law = trace.path[0], terminal.controller
+    for period in range(len(plan)):
+        reference = hold(plant, reference, plan[period], trace.calm, 1.0, trace.table, UNMEASURED)
+        wanted = law.function(state, law.parameters)
+        if period + 1 < len(plan):
+            wanted = tracking(law, plan[period + 1], wanted, reference)
+        clip_into(plan[period], wanted, terminal.low, terminal.high)
+        state = hold(plant, state, plan[period], trace.calm, 1.0, trace.table, UNMEASURED)
+
+
 @register_jitable
-def follow(plant: Plant, terminal: Terminal, trace: Trace, plan: Floats, exact: bool) -> tuple[int, int]:
+def tracking(law: Law, planned: Floats, backup_action: Floats, reference: Floats) -> Floats:
+    return planned + (backup_action - law.function(reference, law.parameters))
+
+
+@register_jitable
+def follow(
+    plant: Plant, terminal: Terminal, trace: Trace, plan: Floats, exact: bool, hasty: bool
+) -> tuple[int, int]:
     """Fill the trace until it is in the terminal set. Return the number of periods, and how it ended.
 
     `exact` says that the table needs no tightening, so the margins that it shows are free to use.
+    A rollout that breaks a margin ends once it is safe again, or at once if `hasty`.
     """
     path, actions, table = trace.path, trace.actions, trace.table
     floors = np.empty(len(trace.buffers))
     plant.margins.function(path[0], plant.margins.parameters, floors)
     state, retest, was_safe, has_failed = path[0], 1e300, _all_positive(floors), False
     for column in range(len(floors)):
-        trace.depths[column] = max(NEAR * trace.buffers[column], abs(floors[column]))
-        floors[column] = min(floors[column], 0.0) - trace.depths[column]
+        floors[column] = min(floors[column], 0.0) - max(NEAR * trace.buffers[column], abs(floors[column]))
     for period in range(len(plan)):
         assign(actions[period], plan[period])
     for period in range(len(actions)):
@@ -89,7 +109,7 @@ def follow(plant: Plant, terminal: Terminal, trace: Trace, plan: Floats, exact: 
             return period + 1, LOST
         is_safe = _all_positive(margins)
         was_safe, has_failed = was_safe or is_safe, has_failed or (was_safe and not is_safe)
-        if has_failed and is_safe and period + 1 >= len(plan):
+        if has_failed and (hasty or (is_safe and period + 1 >= len(plan))):
             return period + 1, FAILED
         if period + 1 >= len(plan) + terminal.fewest_periods:
             travel = terminal.travel.function(state, terminal.travel.parameters)

@@ -39,7 +39,6 @@ class Trace(NamedTuple):
     table: Floats  # (K S, c): the margins after each physics step
     slack: Floats  # (K S, c): what is left of them after tightening, in buffers
     buffers: Floats  # (c,)
-    depths: Floats  # (c,): how far from zero each margin counts as near
     calm: Floats  # (d,): no push
 
 
@@ -60,7 +59,7 @@ _SYSTEM = types.NamedTuple(
     (
         types.NamedTuple((types.int64, _STEP, _MARGINS), Plant),
         types.NamedTuple((_LAW, _LAW, _VECTOR, _VECTOR, types.int64), Terminal),
-        types.NamedTuple((_MATRIX,) * 4 + (_VECTOR,) * 3, Trace),
+        types.NamedTuple((_MATRIX,) * 4 + (_VECTOR,) * 2, Trace),
         _MATRIX,
         types.NamedTuple((_MATRIX, _VECTOR, types.int64[::1]), Cuts),
     ),
