@@ -159,7 +159,7 @@ class Learning(Settings):
     batch: Annotated[Count, Field(le=1 << 22)] = 2048
     minibatch: Count = 256
     epochs: Count = 8
-    rate: Positive = 2e-3
+    rate: Positive = 3e-3
     discount: Fraction = 0.99
     gae: Fraction = 0.9
     clip: Positive = 0.2
