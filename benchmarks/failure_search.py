@@ -47,9 +47,14 @@ def median_wait(rate: float) -> float:
 
 
 def main(
-    push: float = 0.0, mass: float = 1.0, trials: int = 20, most: int = 400, samples: int = 4000
+    push: float = 0.0,
+    mass: float = 1.0,
+    first: int = 100,
+    trials: int = 20,
+    most: int = 400,
+    samples: int = 4000,
 ) -> None:
-    spent = [searched(trial, push, mass, most) for trial in range(trials)]
+    spent = [searched(trial, push, mass, most) for trial in range(first, first + trials)]
     median = float(np.median(spent))
     print(f"search: median {median:g} episodes, of {sorted(spent)}", flush=True)
     for rival in (random_plans, random_actions):

@@ -72,8 +72,8 @@ class Adversary:
     def descend(self, seed: int) -> Iterator[tuple[np.ndarray, list[Frame]]]:
         """Yield the start and the frames of ever worse episodes in the layout that `seed` draws.
 
-        Margins have different units, and one that the filter holds near zero would hide the others.
-        So a descent aims at one constraint, and successive seeds take them in turn.
+        Even seeds aim at the smallest margin of all. But margins have different units, and one that the
+        filter holds near zero can hide the others, so odd seeds aim at each constraint in turn.
         """
         rng = episode_rng(seed, "search")
         options = {
@@ -90,5 +90,6 @@ class Adversary:
                 frames = self.play(seed, point)
                 yield point[: self.start_size], frames
                 names = list(frames[0].margins)
-                scores.append(min(frame.margins[names[seed % len(names)]] for frame in frames))
+                aims = [names[seed // 2 % len(names)]] if seed % 2 else names
+                scores.append(min(frame.margins[name] for frame in frames for name in aims))
             strategy.tell(candidates, scores)

@@ -86,14 +86,14 @@ class Chart:
     caption: str = ""
     levels: dict[str, float] = field(default_factory=dict)
     percent: bool = False
-    notes: dict[str, str] = field(default_factory=dict)  # a second line for a label in the legend
+    notes: dict[str, str] = field(default_factory=dict)  # what follows a label in the SVG's legend
 
     def styled(self) -> Iterator[tuple[Series, Style]]:
         last = {series.label: series for series in self.series}
         labels = list(last)
         for series in self.series:
             size = (4 if series.faint else 8) if not series.line else (5 if series.markers else 0)
-            opacity, width = (0.45, 1.0) if series.faint else (1.0, 1.8)
+            opacity, width = (0.45, 1.0) if series.faint else (1.0, 1.8 if series.line else 1.2)
             tint, number = colour(series.label, labels), labels.index(series.label)
             yield series, Style(tint, number, last[series.label] is series, opacity, width, size)
 

@@ -33,7 +33,7 @@ def trade_off(methods: Sequence[Method]) -> list[Chart]:
             _points(method.label, [method], x, y, False),
         ]
         if rate := method.interval("violation_rate"):
-            notes[method.label] = f"violates in {percent(rate.mean)} of episodes"
+            notes[method.label] = f"{percent(rate.mean)} of episodes violate"
     xlabel = TITLES.get(x, f"Episode {x}")
     title = f"{methods[0].results[0].run.config.task}: {TITLES[y].lower()} against {x}"
     caption = "Small marks are runs. A large mark is a mode's mean, with its 95% intervals."

@@ -31,7 +31,7 @@ def to_svg(chart: Chart) -> str:
         if (band := series.band()) is not None:
             axes.fill_between(series.x, *band, color=style.colour, alpha=0.15, linewidth=0)
         bars = series.error_bars()
-        legend["\n".join(filter(None, [series.label, chart.notes.get(series.label)]))] = axes.errorbar(
+        legend[": ".join(filter(None, [series.label, chart.notes.get(series.label)]))] = axes.errorbar(
             series.x,
             series.y,
             xerr=bars.get("x"),
@@ -53,9 +53,10 @@ def to_svg(chart: Chart) -> str:
     axes.set(xlabel=chart.xlabel, ylabel=chart.ylabel)
     axes.set_title(chart.title, loc="left", fontweight="bold")
     axes.grid(color=GRID_COLOUR)
+    columns = 2 if chart.notes else 4
     figure.legend(
-        legend.values(), legend, loc="upper center", bbox_to_anchor=(0.53, 0.12), ncols=4, frameon=False
+        legend.values(), legend, loc="upper center", bbox_to_anchor=(0.53, 0.12), ncols=columns, frameon=False
     )
     text = io.StringIO()
-    figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    figure.savefig(text, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None})
     return text.getvalue()

@@ -53,7 +53,7 @@ def stress_section(path: Path) -> tuple[list[str], Section]:
     ]
     text = "One thing changes at a time, and the filter keeps its nominal model. Bands are 95% intervals."
     table = Table.of("stress", "Where each mode stops being safe", rows, basis)
-    sentences = [*(_sentence(label, limits[label]) for label in labels), basis]
+    sentences = [_headline(limits), *(_sentence(label, limits[label]) for label in labels), basis]
     return sentences, Section(f"{data['task']} under stress", text, charts, [table])
 
 
@@ -72,10 +72,17 @@ def _limits(points: Points, factor: str, tolerance: float) -> str:
     return "fails at " + " and ".join(f"{level:g}" for level in nearest)
 
 
+def _headline(limits: Mapping[str, Mapping[str, str]]) -> str:
+    robust = [
+        label for label, texts in limits.items() if all(text.startswith("safe") for text in texts.values())
+    ]
+    return f"Modes that stayed safe under every stress tried: {', '.join(robust) or 'none'}."
+
+
 def _sentence(label: str, limits: Mapping[str, str]) -> str:
     if NEVER in limits.values():
-        return f"{label} is unsafe even without stress."
-    return f"{label} under stress: " + "; ".join(f"{factor}, {text}" for factor, text in limits.items()) + "."
+        return f"{label} under stress: unsafe even at nominal."
+    return f"{label} under stress: " + ", ".join(f"{factor} {text}" for factor, text in limits.items()) + "."
 
 
 def _chart(factor: str, name: str, lines: Mapping[str, Points], tolerance: float) -> Chart:

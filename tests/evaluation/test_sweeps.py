@@ -12,9 +12,10 @@ def test_the_sweep_finds_the_push_that_beats_the_filters_gap(tmp_path):
     ]
     levels = {"push": [0.45, 0.6, 2], "mass": [2]}  # the gap of 1/16 takes a push of 0.5
     result = safe_control.stress(runs, levels=levels, episodes=10, workers=1, out=tmp_path / "out")
-    assert result["verdict"][:2] == [
-        "unconstrained is unsafe even without stress.",
-        "filtered under stress: push, fails at 0.6; mass, safe from 1 to 2.",
+    assert result["verdict"][:3] == [
+        "Modes that stayed safe under every stress tried: none.",
+        "unconstrained under stress: unsafe even at nominal.",
+        "filtered under stress: push fails at 0.6, mass safe from 1 to 2.",
     ]
     assert (tmp_path / "out/figures/stress_push_violation_rate.svg").exists()
 
