@@ -104,14 +104,14 @@ def _direction(rng):
     return vector / np.linalg.norm(vector)
 
 
-def attack_arm(arm, policy, episodes, seed=0, mass_error=0.0, push=0.0, seconds=1.0):
+def attack_arm(arm, policy, episodes, seed=0, mass_error=0.0, push=0.0, speed=2.0, seconds=1.0):
     """Each episode starts in a random safe pose, with a sphere and a box where the tool is in poses nearby."""
     rng, tally, robot = np.random.default_rng(seed), Tally(), arm.robot
     zones = [
         KeepOutSphere((0, 0, 9), 0.1, name="sphere"),
         KeepOutBox((0, 0, 9), (0.15, 0.1, 0.02), name="box"),
     ]
-    constraints = [JointLimits(), SpeedLimit(2.0), *zones]
+    constraints = [JointLimits(), *zones, *([SpeedLimit(speed)] if speed else [])]
     guard = BarrierFilter(robot, constraints, mass_error=mass_error, push=push)
     referee = Referee(arm.body, arm.client, arm.joints, constraints)
     low, high = arm.limits
@@ -127,7 +127,8 @@ def attack_arm(arm, policy, episodes, seed=0, mass_error=0.0, push=0.0, seconds=
             if min(margins["sphere"], margins["box"]) > 0.03:
                 break
         if mass_error:
-            arm.scale_masses(1 + mass_error * rng.choice((-1, 1)))
+            # Half the episodes scale the whole arm, and half give each link its own error.
+            arm.scale_masses(1 + mass_error * rng.choice((-1, 1), rng.choice((1, arm.tool + 1))))
         arm.push = push * _direction(rng) if push else None
         guard.reset()
         seek = lambda goal=goals[rng.integers(2)]: arm.toward(goal)  # noqa: E731, B008
@@ -147,6 +148,7 @@ def main():
     parser.add_argument("--controls", nargs="+", default=CONTROLS)
     parser.add_argument("--policies", nargs="+", default=POLICIES, choices=POLICIES)
     parser.add_argument("--options", type=json.loads, default={}, help="a task's options, as JSON")
+    parser.add_argument("--speed", type=float, default=2.0, help="the arms' speed limit; 0 for none")
     for name, default in {"episodes": 1000, "seed": 100_000, "mass-error": 0.0, "push": 0.0}.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     args = parser.parse_args()
@@ -161,7 +163,7 @@ def main():
                 with Arm(name, control, float(rate), follow_changes=False) as arm:
                     for policy in args.policies:
                         print(
-                            f"{name} {control}:{rate} {policy}: {attack_arm(arm, policy, *settings)}",
+                            f"{name} {control}:{rate} {policy}: {attack_arm(arm, policy, *settings, args.speed)}",
                             flush=True,
                         )
             except ValueError as error:

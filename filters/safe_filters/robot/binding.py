@@ -62,17 +62,17 @@ class Binding:
                 self._add_speed_limits(constraint, name)
             case kinds.ToolSpeedLimit(limit=limit, link=chosen):
                 link = self.body.links[-2 if chosen is None else self.body.link_index(chosen)]
-                self._rates.append((name, link.frame, limit, RATE_BUFFER * limit, 0.0, link.origin))
+                self._rates.append((name, link.frame, limit, RATE_BUFFER * limit, link.origin))
             case kinds.PowerLimit(limit=limit):
                 if self.body.joints["mode"].max() != TORQUE:
                     raise ValueError("PowerLimit needs torque control; with motors, bound the speeds")
-                self._rates.append((name, -1, limit, RATE_BUFFER * limit, 0.0, (0, 0, 0)))
+                self._rates.append((name, -1, limit, RATE_BUFFER * limit, (0, 0, 0)))
             case kinds.KeepOut() | kinds.KeepInside() | kinds.AvoidBodies():
                 ours, theirs = (
                     self._moving_shapes(constraint.links),
                     self._shapes(self._obstacles.add(constraint)),
                 )
-                self._pairs += [(name, a, b, DISTANCE_BUFFER, 0.0) for b in theirs for a in ours]
+                self._pairs += [(name, a, b, DISTANCE_BUFFER) for b in theirs for a in ours]
             case kinds.SelfCollision():
                 self._add_self_collision(constraint, name)
             case kinds.Margin():
@@ -93,7 +93,7 @@ class Binding:
         for slot, low, high in zip(slots, lows, highs, strict=True):
             buffer = DISTANCE_BUFFER if self.body.joints[slot]["sliding"] else ANGLE_BUFFER
             if np.isfinite([low, high]).any():
-                self._bounds.append((name, slot, low, high, min(buffer, (high - low) / 50), 0.0, 0.0))
+                self._bounds.append((name, slot, low, high, min(buffer, (high - low) / 50), 0.0))
 
     def _add_speed_limits(self, limit: kinds.SpeedLimit, name: int) -> None:
         slots = self._slots(limit.joints)
@@ -101,9 +101,7 @@ class Binding:
         for slot, speed in zip(slots, each(speeds, "the speed limit", len(slots)), strict=True):
             if speed <= 0:
                 raise ValueError(f"SpeedLimit needs a positive limit for every joint, got {speeds}")
-            self._bounds.append(
-                (name, len(self.body.joints) + slot, -speed, speed, RATE_BUFFER * speed, 0.0, 0.0)
-            )
+            self._bounds.append((name, len(self.body.joints) + slot, -speed, speed, RATE_BUFFER * speed, 0.0))
 
     def _shapes(self, hulls: Sequence[tuple[int, Hull]]) -> list[int]:
         self._hulls += hulls
@@ -133,7 +131,7 @@ class Binding:
         for first, second in itertools.combinations(range(-1, len(self.body.links) - 1), 2):
             if {first, second} not in ignored and len(self._movers(first) ^ self._movers(second)) > 1:
                 shapes = itertools.product(self._shapes_of(second), self._shapes_of(first))
-                self._pairs += [(name, a, b, DISTANCE_BUFFER, 0.0) for a, b in shapes]
+                self._pairs += [(name, a, b, DISTANCE_BUFFER) for a, b in shapes]
 
     def _drop_inseparable_pairs(self) -> None:
         """Links that overlap by design, such as those of a compact wrist, are in contact in most poses."""

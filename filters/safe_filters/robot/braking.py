@@ -28,7 +28,7 @@ class Brakes(NamedTuple):
 
 
 @kernel
-def _braking_time(tree: Tree, brakes: Brakes, state: Floats, work: Work) -> float:
+def braking_time(tree: Tree, brakes: Brakes, state: Floats, work: Work) -> float:
     """Return tau, and set its derivative with respect to the speeds. M must be set."""
     joints, count = tree.joints, len(tree.joints)
     shares, slope = work.vectors[MOMENTUM], work.vectors[SLOPE]
@@ -51,9 +51,7 @@ def _braking_time(tree: Tree, brakes: Brakes, state: Floats, work: Work) -> floa
 
 
 @kernel
-def append_braking(
-    tree: Tree, brakes: Brakes, path: Path, end: int, work: Work, mass_scale: float, wild: bool
-) -> int:
+def append_braking(tree: Tree, brakes: Brakes, path: Path, end: int, work: Work, wild: bool) -> int:
     """Add the braking path after sample `end`, and return the last sample.
 
     If the plan is `wild`, add only a stopping point, with tau fixed near its present value. That point is
@@ -62,8 +60,8 @@ def append_braking(
     joints, count, state = tree.joints, len(tree.joints), path.states[end]
     reference = 0 if wild else end
     if not wild or end > 1 or joints[0].mode != TORQUE:  # otherwise the one physics step left M set
-        equations(tree, path.states[reference], path.poses[reference], work, mass_scale)
-    tau = _braking_time(tree, brakes, path.states[reference], work) * (WILD_TIME if wild else 1.0)
+        equations(tree, path.states[reference], path.poses[reference], work)
+    tau = braking_time(tree, brakes, path.states[reference], work) * (WILD_TIME if wild else 1.0)
     turning = sweeping = 0.0
     clear_gradient(path)
     for j in range(count):

@@ -11,9 +11,17 @@ from safe_filters.cuts import Cuts, add_cut
 from safe_filters.robot.braking import Brakes, append_braking
 from safe_filters.robot.compiling import entry_point, kernel, long_kernel
 from safe_filters.robot.distance import distance, rough_distance, track
-from safe_filters.robot.margins import add_point_slope, add_slope, bound_margin, clear_gradient, rate_margin
+from safe_filters.robot.margins import (
+    add_error_slope,
+    add_point_slope,
+    add_slope,
+    bound_margin,
+    clear_gradient,
+    gap_error,
+    rate_margin,
+)
 from safe_filters.robot.stepping import roll_out
-from safe_filters.robot.tables import Path, Scene, Tree, Work
+from safe_filters.robot.tables import POSITION, Path, Scene, Tree, Work
 from safe_filters.robot.vectors import ZERO, times
 
 FIRST_FLOOR = 0.4  # buffers at the start of a path; 1 at its end
@@ -21,6 +29,7 @@ EXTRA = 0.5  # buffers that a cut asks for beyond the floor
 RECOVERY = 2.0  # buffers that a path must regain of a negative margin
 NEAR = 3.0  # buffers above the floor within which a passing pair gets a cut too
 WILD = 30.0  # a shortfall at which the braking path is too far off to be worth linearising
+NARROW = 0.5  # rad or m: a range that one correction can cross
 PACE_BUFFER = 0.04
 
 # The shortfall, the smallest margin, and the index of that margin's name.
@@ -28,13 +37,19 @@ Verdict = tuple[float, float, int]
 
 
 @entry_point
-def floor(buffer: float, drift: float, progress: float, now: float, climb: float) -> float:
-    """Return the least acceptable margin at `progress` along a path, from 0 to 1.
+def floor(buffer: float, progress: float, now: float, climb: float) -> float:
+    """Return the least acceptable margin at `progress` along a path, from 0 to 1, before model error.
 
     A margin that is `now` below the floor must not fall, and must regain `climb` buffers by the end.
     """
-    usual = buffer * (FIRST_FLOOR + (1 - FIRST_FLOOR) * progress) + drift
+    usual = buffer * (FIRST_FLOOR + (1 - FIRST_FLOOR) * progress)
     return min(usual, now + buffer * (climb * progress - 5e-3 * (1 - progress) - 5e-4))
+
+
+@entry_point
+def exposure(tree: Tree, time: float) -> float:
+    """Return for how much of `time` a speed error moves the robot: its own period, and the next that undoes it."""
+    return min(time, 2 * tree.engine[0].dt * tree.engine[0].substeps)
 
 
 @kernel
@@ -60,30 +75,66 @@ def _check_bounds(
     verdict, substeps = (0.0, math.inf, -1), tree.engine[0].substeps
     for b in range(len(scene.bounds)):
         bound = scene.bounds[b]
-        speed = bound.index >= len(tree.joints)
+        speed, joint = bound.index >= len(tree.joints), bound.index % len(tree.joints)
         now = smallest = bound_margin(bound, path.states[0])
         worst, at, worst_progress = math.inf, 1, 0.0
         for k in range(1, (end if speed else last) + 1):
             margin = bound_margin(bound, path.states[k])
             progress = min(k / substeps, 1.0) if speed else (path.times[k] / path.times[last]) ** 2
-            drift = bound.drift * (progress if speed else path.times[k])
-            least = floor(bound.buffer, drift, progress, now, RECOVERY)
+            error = path.errors[min(k, substeps), joint] * (1.0 if speed else exposure(tree, path.times[k]))
+            least = floor(bound.buffer, progress, now, RECOVERY) + error
             if bound.reserve and k % substeps == 0:
                 least += bound.reserve
             excess = (margin - least) / bound.buffer
             smallest = min(smallest, margin)
             if not excess >= worst:
                 worst, at, worst_progress = excess, k, progress
+            # A long plan that is cut only at its worst sample just moves the violation to another period.
+            if k % substeps == 0 and k < end and excess < min(cut_below, NEAR):
+                clear_gradient(path)
+                add_slope(
+                    path,
+                    k,
+                    bound.index,
+                    math.copysign(1.0, bound.low + bound.high - 2 * path.states[k, bound.index]),
+                )
+                cut(cuts, path, plan, bound.buffer, excess, min(k / substeps / 3, 1.0))
         verdict = _merge(verdict, worst, smallest, bound.name)
         if worst < cut_below:
             above_middle = 2 * path.states[at, bound.index] - bound.low - bound.high
             side = -1.0 if above_middle > 0 else 1.0
-            for other_side in range(1 + (speed and cut_below == math.inf)):
+            narrow = speed or bound.high - bound.low < NARROW
+            for other_side in range(1 + (narrow and cut_below == math.inf)):
                 clear_gradient(path)
                 add_slope(path, at, bound.index, -side if other_side else side)
+                add_error_slope(
+                    path, min(at, substeps), joint, -1.0 if speed else -exposure(tree, path.times[at])
+                )
                 excess = worst + abs(above_middle) / bound.buffer if other_side else worst
                 cut(cuts, path, plan, bound.buffer, excess, worst_progress)
     return verdict
+
+
+@kernel
+def _check_pace(tree: Tree, brakes: Brakes, path: Path, cuts: Cuts, plan: Floats, end: int) -> float:
+    """Check that the robot is slow enough to brake: at the end, and under position control all along."""
+    count, first, pace, at = len(tree.joints), end, 0.0, end
+    for j in range(count):
+        if tree.joints[j].mode == POSITION:
+            first = 1
+    for k in range(first, end + 1):
+        squares = 0.0
+        for j in range(count):
+            squares += (brakes.pace[j] * path.states[k, count + j]) ** 2
+        if not math.sqrt(squares) <= pace:
+            pace, at = math.sqrt(squares), k
+    excess = (1 - pace) / PACE_BUFFER
+    if excess < NEAR:
+        clear_gradient(path)
+        for j in range(count):
+            add_slope(path, at, count + j, -(brakes.pace[j] ** 2) * path.states[at, count + j] / pace)
+        cut(cuts, path, plan, PACE_BUFFER, excess, 1.0)
+    return excess
 
 
 @kernel
@@ -94,32 +145,41 @@ def _check_rates(
     width = len(plan) * substeps // end
     for r in range(len(scene.rates)):
         rate = scene.rates[r]
-        now = rate_margin(rate, tree.joints, path, 0, plan, 0, False) if rate.frame >= 0 else math.inf
+        now = rate_margin(rate, tree.joints, path, 0, plan, 0, 0)[0] if rate.frame >= 0 else math.inf
         worst, at = math.inf, 1
         for k in range(1, end + 1):
-            margin = rate_margin(rate, tree.joints, path, k, plan, (k - 1) // substeps * width, False)
-            progress = min(k / substeps, 1.0)
-            excess = (
-                margin - floor(rate.buffer, rate.drift * progress, progress, now, RECOVERY)
-            ) / rate.buffer
+            held = min(k, substeps)
+            margin, error = rate_margin(rate, tree.joints, path, k, plan, (k - 1) // substeps * width, held)
+            excess = (margin - error - floor(rate.buffer, held / substeps, now, RECOVERY)) / rate.buffer
             verdict = _merge(verdict, excess, min(margin, now), rate.name)
             if excess < worst:
                 worst, at = excess, k
         if worst < NEAR:
-            rate_margin(rate, tree.joints, path, at, plan, (at - 1) // substeps * width, True)
+            rate_margin(rate, tree.joints, path, at, plan, (at - 1) // substeps * width, 0)
             cut(cuts, path, plan, rate.buffer, worst, 1.0)
     return verdict
 
 
 @kernel
 def _check_pair(
-    tree: Tree, scene: Scene, path: Path, cuts: Cuts, plan: Floats, p: int, last: int, verdict: Verdict
+    tree: Tree,
+    scene: Scene,
+    path: Path,
+    cuts: Cuts,
+    plan: Floats,
+    p: int,
+    last: int,
+    sway: float,
+    verdict: Verdict,
 ) -> Verdict:
-    """Walk a pair of shapes along the path, skipping the stretches that they cannot close in on."""
+    """Walk a pair of shapes along the path, skipping the stretches that they cannot close in on.
+
+    `sway` bounds the error in the speed of any point of the robot.
+    """
     pair, duration = scene.pairs[p], path.times[last]
     a, b = scene.shapes[pair.a], scene.shapes[pair.b]
-    drift = pair.drift + path.poses[0, b.frame].wobble
-    enough = max(verdict[1], (1 + NEAR) * pair.buffer + drift * duration)
+    wobble, other = path.poses[0, b.frame].wobble, b.frame * b.on_robot
+    enough = max(verdict[1], (1 + NEAR) * pair.buffer + sway * exposure(tree, duration) + wobble * duration)
     first, second, middle = path.tracks[:, pair.a], path.tracks[:, pair.b], last // 2 + 1
     whole, half = first[last].travel + second[last].travel, first[middle].travel + second[middle].travel
     if rough_distance(scene, path, pair, middle)[0] - max(half, whole - half) > enough:
@@ -144,7 +204,8 @@ def _check_pair(
             now = margin
         time = path.times[early] + later * (path.times[late] - path.times[early])
         progress = (time / duration) ** 2
-        least = floor(pair.buffer, drift * time, progress, now, RECOVERY if now < 0 else 0.0)
+        error = exposure(tree, time) * gap_error(tree, path, late, a.frame, other, point, normal, 0.0)
+        least = floor(pair.buffer, progress, now, RECOVERY if now < 0 else 0.0) + error + wobble * time
         excess = (margin - least) / pair.buffer
         verdict = _merge(verdict, excess, margin, pair.name)
         if step and excess < worst:
@@ -155,8 +216,8 @@ def _check_pair(
     if worst < NEAR:
         clear_gradient(path)
         add_point_slope(tree.joints, path, at, a.frame, witness, worst_normal, 0)
-        if b.on_robot:
-            add_point_slope(tree.joints, path, at, b.frame, witness, times(-1.0, worst_normal), 0)
+        add_point_slope(tree.joints, path, at, other, witness, times(-1.0, worst_normal), 0)
+        gap_error(tree, path, at, a.frame, other, witness, worst_normal, -exposure(tree, path.times[at]))
         cut(cuts, path, plan, pair.buffer, worst, worst_progress)
     return verdict
 
@@ -171,32 +232,25 @@ def check_plan(
     cuts: Cuts,
     plan: Floats,
     periods: int,
-    mass_scale: float,
+    ideal: bool,
 ) -> tuple[float, float, int, int]:
     """Return the verdict on a plan from the path's first state, and the path's last sample."""
     count, end = len(tree.joints), periods * tree.engine[0].substeps
     first_check = cuts.count[0] == 0
-    roll_out(tree, path, work, plan, periods, mass_scale)
-    pace = 0.0
-    for j in range(count):
-        pace += (brakes.pace[j] * path.states[end, count + j]) ** 2
-    pace = math.sqrt(pace)
-    excess = (1 - pace) / PACE_BUFFER
-    if excess < NEAR:
-        clear_gradient(path)
-        for j in range(count):
-            add_slope(path, end, count + j, -(brakes.pace[j] ** 2) * path.states[end, count + j] / pace)
-        cut(cuts, path, plan, PACE_BUFFER, excess, 1.0)
-
+    roll_out(tree, path, work, plan, periods, ideal)
+    excess = _check_pace(tree, brakes, path, cuts, plan, end)
     held = _merge(_check_bounds(tree, scene, path, cuts, plan, end, end, -math.inf), excess, 0.0, -1)
     wild = held[0] > WILD
-    last = append_braking(tree, brakes, path, end, work, mass_scale if mass_scale else 1.0, wild)
+    last = append_braking(tree, brakes, path, end, work, wild)
     verdict = _merge(_check_bounds(tree, scene, path, cuts, plan, end, last, -math.inf), -held[0], 0.0, -1)
     verdict = _check_rates(tree, scene, path, cuts, plan, end, verdict)
     if not wild and len(scene.pairs):
         track(scene, path, last)
+        sway = 0.0
+        for j in range(count):
+            sway += (brakes.levers[j] or 1.0) * path.errors[tree.engine[0].substeps, j]
         for p in range(len(scene.pairs)):
-            verdict = _check_pair(tree, scene, path, cuts, plan, p, last, verdict)
+            verdict = _check_pair(tree, scene, path, cuts, plan, p, last, sway, verdict)
     if verdict[0] > 0:
         # A correction moves every joint, so the first QP gets every bound.
         _check_bounds(tree, scene, path, cuts, plan, end, last, math.inf if first_check else NEAR)

@@ -1,21 +1,23 @@
 """A robot's forecast: its constraints, tightened for what is uncertain, and checked on compiled paths."""
 
+import copy
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from safe_filters.arrays import Floats
 from safe_filters.cuts import add_cut, clear_cuts, empty_cuts
 from safe_filters.model import Constraint, Forecast, Uncertainty
+from safe_filters.robot.backup import complete_plan
 from safe_filters.robot.binding import Binding
 from safe_filters.robot.braking import MOST_SAMPLES
-from safe_filters.robot.checking import EXTRA, RECOVERY, check_plan, floor
+from safe_filters.robot.checking import EXTRA, NARROW, RECOVERY, check_plan, exposure, floor
 from safe_filters.robot.compiling import direct
 from safe_filters.robot.envelope import survey
-from safe_filters.robot.stepping import IDEAL_MOTORS
-from safe_filters.robot.tables import TORQUE, new_work
+from safe_filters.robot.spread import MassSpread
+from safe_filters.robot.tables import TORQUE, new_path, new_work
 from safe_filters.robot.tightening import tighten
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 SPARE_CUTS = 16
 NUDGE = 1e-6
 
-_check_plan = direct(check_plan)
+_check_plan, _complete_plan = direct(check_plan), direct(complete_plan)
 
 
 class RobotForecast(Forecast):
@@ -38,21 +40,34 @@ class RobotForecast(Forecast):
             uncertainty,
         )
         self._bind()
-        capacity = len(self._scene.bounds) + len(robot.low) + SPARE_CUTS + 2 * (horizon - 1)
+        bounds = self._scene.bounds
+        two_sided = (bounds["index"] >= len(robot.tree.joints)) | (bounds["high"] - bounds["low"] < NARROW)
+        capacity = len(bounds) + int(two_sided.sum()) + SPARE_CUTS + 2 * (horizon - 1)
         self.cuts = empty_cuts(capacity, horizon * len(robot.low))
-        self._mass_scales = sorted({1 - uncertainty.mass, 1 + uncertainty.mass})
-        # PyBullet's motors ignore effort limits unless told them, so both kinds must be safe.
-        if robot.tree.joints["mode"].max() != TORQUE:
-            self._mass_scales.insert(0, IDEAL_MOTORS)
+        self._motors = robot.tree.joints["mode"].max() != TORQUE
 
     def _bind(self) -> None:
         robot, binding = self._robot, Binding(self._robot, self._constraints)
-        self._brakes, self._drift = survey(robot, self._uncertainty)
-        self._scene = tighten(robot, binding, self._brakes, self._drift, self._uncertainty.buffer)
-        samples = self._horizon * int(robot.tree.engine["substeps"][0]) + MOST_SAMPLES + 1
-        self._path = binding.new_path(samples, self._horizon * len(robot.low))
+        self._brakes, drift = survey(robot, self._uncertainty)
+        self._scene = tighten(robot, binding, self._brakes, drift, self._uncertainty)
+        substeps, plan_size = int(robot.tree.engine["substeps"][0]), self._horizon * len(robot.low)
+        self._path = binding.new_path(self._horizon * substeps + MOST_SAMPLES + 1, plan_size)
+        self._path.errors[: substeps + 1] = self._errors = np.linspace(0, drift, substeps + 1)
+        self._spread = (
+            MassSpread(robot.tree, self._uncertainty.mass, plan_size) if self._uncertainty.mass else None
+        )
+        self._period = new_path(robot.tree.engine["substeps"][0] + 1, len(robot.tree.joints), len(robot.low))
         self._work = new_work(len(robot.tree.joints))
         self._binding, self._names = binding, (*binding.names, "")
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "RobotForecast":
+        """Share the hulls, so that the filters of a vector env do not push each other out of the cache."""
+        memo.update(
+            {id(table): table for table in (self._scene.vertices, self._scene.edges, self._scene.pairs)}
+        )
+        clone = memo[id(self)] = copy.copy(self)
+        clone.__dict__ = copy.deepcopy(self.__dict__, memo)
+        return clone
 
     def begin(self, state: Floats) -> None:
         if self._binding.body is not self._robot.body:  # the robot was read anew
@@ -62,26 +77,30 @@ class RobotForecast(Forecast):
         clear_cuts(*self.cuts)
 
     def check(self, plan: Floats) -> float:
-        worst, self.margin, plan = 0.0, math.inf, np.ascontiguousarray(plan, np.float64)
-        for scale in self._mass_scales:
-            shortfall, margin, name, last = _check_plan(
-                self._robot.tree,
-                self._scene,
-                self._brakes,
-                self._path,
-                self._work,
-                self.cuts,
-                plan,
-                self._horizon,
-                scale,
-            )
-            self._note(margin, name)
-            if self._binding.functions:
-                shortfall = max(shortfall, self._check_functions(plan, last))
-            worst = max(worst, shortfall)
-            if worst and scale == IDEAL_MOTORS:
-                break
-        return worst
+        self.margin, plan = math.inf, np.ascontiguousarray(plan, np.float64)
+        if self._spread:
+            self._path.errors[: len(self._errors)], self._path.error_slopes[:] = self._errors, 0.0
+        # PyBullet's motors ignore effort limits unless told them, so both kinds must be safe.
+        if self._motors and (shortfall := self._check(plan, True)):
+            return shortfall
+        if self._spread:
+            self._spread.add_to(self._path, plan)
+        return self._check(plan, False)
+
+    def _check(self, plan: Floats, ideal: bool) -> float:
+        shortfall, margin, name, last = _check_plan(
+            self._robot.tree,
+            self._scene,
+            self._brakes,
+            self._path,
+            self._work,
+            self.cuts,
+            plan,
+            self._horizon,
+            ideal,
+        )
+        self._note(margin, name)
+        return max(shortfall, self._check_functions(plan, last)) if self._binding.functions else shortfall
 
     def _note(self, margin: float, name: int) -> None:
         if margin <= self.margin:
@@ -105,35 +124,24 @@ class RobotForecast(Forecast):
                 k = 1 + int(np.argmin(series[1:] - buffer * progress[1:]))
                 nudged = [margin(state)[entry] for state in states[k] + NUDGE * np.eye(states.shape[1])]
                 slope = (np.array(nudged) - series[k]) / NUDGE
-                drift = abs(slope) @ np.concatenate([self._drift * times[k], self._drift])
+                error = (
+                    abs(slope)
+                    @ np.outer(
+                        [exposure(self._robot.tree, times[k]), 1], self._path.errors[len(self._errors) - 1]
+                    ).ravel()
+                )
                 climb = RECOVERY if series[0] < 0 else 0.0
-                excess = (series[k] - floor(buffer, drift, progress[k], series[0], climb)) / buffer
+                excess = (series[k] - error - floor(buffer, progress[k], series[0], climb)) / buffer
                 shortfall = max(shortfall, -excess)
                 spare = excess - EXTRA if excess < 0 else max(excess - EXTRA, 0.0)
                 add_cut(self.cuts, slope @ self._path.slopes[k] / buffer, spare, plan)
         return shortfall
 
     def backup(self, start: Floats | None = None) -> Floats:
-        robot, state = self._robot, self._path.states[0].copy()
-        actions = [] if start is None else list(start.reshape(-1, len(robot.low)))
-        for period in range(self._horizon):
-            if period == len(actions):
-                actions.append(self._brake(state))
-            if period + 1 < self._horizon:
-                state = robot.probe.hold(state, actions[period]).states[-1].copy()
-        return np.concatenate(actions)
-
-    def _brake(self, state: Floats) -> Floats:
-        """Return the action that keeps the stopping point q + tau v still, by Newton's method."""
-        robot, count = self._robot, len(state) // 2
-        joints = np.array(robot.driven)
-        momentum = robot.probe.terms(state[:count]).mass[np.ix_(joints, joints)] @ state[count + joints]
-        tau = self._brakes.shortest + float(np.linalg.norm(momentum / self._brakes.spare[joints]))
-        action = (robot.low + robot.high) / 2
-        for _ in range(3):
-            path = robot.probe.hold(state, action, 1.0 if self._mass_scales[0] else IDEAL_MOTORS)
-            change, slopes = path.states[-1] - state, path.slopes[-1]
-            miss = change[joints] + tau * change[count + joints]
-            step = np.linalg.solve(slopes[joints] + tau * slopes[count + joints], miss)
-            action = np.clip(action - np.nan_to_num(step), robot.low, robot.high)
-        return action
+        robot, width, given = self._robot, len(self._robot.low), 0 if start is None else len(start)
+        plan, limits = np.empty((self._horizon, width)), np.array([robot.low, robot.high], np.float64)
+        plan.ravel()[:given] = start
+        self._period.states[0] = self._path.states[0]
+        scratch = self._period, self._work, np.empty((width, width + 1))
+        _complete_plan(robot.tree, self._brakes, *scratch, limits, plan, given // width, self._motors)
+        return plan.ravel()

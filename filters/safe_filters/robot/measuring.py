@@ -28,7 +28,7 @@ def measure(
             track(scene, path, 0)
         for r in range(len(scene.rates)):
             rate = scene.rates[r]
-            margin = rate_margin(rate, joints, path, 0, actions[k], 0, False)
+            margin = rate_margin(rate, joints, path, 0, actions[k], 0, 0)[0]
             smallest[rate.name] = min(smallest[rate.name], margin)
         for p in range(len(scene.pairs)):
             pair = scene.pairs[p]

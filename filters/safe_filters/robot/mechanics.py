@@ -101,7 +101,7 @@ def _load_part(part: Any, pose: Any, into: Any, damping: float) -> None:
 
 
 @long_kernel
-def equations(tree: Tree, state: Floats, poses: Records, work: Work, mass_scale: float) -> None:
+def equations(tree: Tree, state: Floats, poses: Records, work: Work) -> None:
     """Set M by composite bodies, and the bias (gravity, Coriolis and damping) by Newton-Euler."""
     joints, subtrees, count = tree.joints, work.subtrees, len(tree.joints)
     _spread_motion(tree, state, poses, subtrees)
@@ -112,13 +112,13 @@ def equations(tree: Tree, state: Floats, poses: Records, work: Work, mass_scale:
         here, parent = subtrees[j + 1], subtrees[joints[j].parent]
         angular, linear, moment = load(poses[j + 1].angular), load(poses[j + 1].linear), load(here.moment)
         needed = dot(angular, load(here.torque)) + dot(linear, load(here.force))
-        work.vectors[BIAS, j] = mass_scale * needed + joints[j].damping * state[count + j]
+        work.vectors[BIAS, j] = needed + joints[j].damping * state[count + j]
         momentum = add(times(here.mass, linear), cross(angular, moment))
         spin = add(apply(here.inertia, angular), cross(moment, linear))
         frame = j + 1
         while frame:
             entry = dot(load(poses[frame].angular), spin) + dot(load(poses[frame].linear), momentum)
-            work.mass[j, frame - 1] = work.mass[frame - 1, j] = mass_scale * entry
+            work.mass[j, frame - 1] = work.mass[frame - 1, j] = entry
             frame = joints[frame - 1].parent
         if joints[j].parent:
             parent.mass += here.mass
@@ -154,5 +154,5 @@ def invert_mass(joints: Records, work: Work) -> None:
 def evaluate(tree: Tree, path: Path, work: Work) -> None:
     """Set the frames, M, its inverse and the bias at the path's first state."""
     place(tree.joints, path.states[0], path.poses[0])
-    equations(tree, path.states[0], path.poses[0], work, 1.0)
+    equations(tree, path.states[0], path.poses[0], work)
     invert_mass(tree.joints, work)

@@ -33,10 +33,10 @@ class Probe:
             work.mass.copy(), work.inverse.copy(), work.vectors[BIAS].copy(), self._path.poses[0].copy()
         )
 
-    def hold(self, state: Floats, action: Floats, mass_scale: float = 1.0) -> Path:
+    def hold(self, state: Floats, action: Floats, ideal: bool = False) -> Path:
         """Return the path of one control period. The next call overwrites it."""
         self._path.states[0] = state
-        roll_out(self.tree, self._path, self._work, action, 1, mass_scale)
+        roll_out(self.tree, self._path, self._work, action, 1, ideal)
         return self._path
 
 

@@ -21,13 +21,12 @@ from safe_filters.robot.tables import (
     Work,
 )
 
-IDEAL_MOTORS = 0.0  # as a mass scale: motors that reach their targets at once
 RESIDUAL = 1e-7**0.5  # PyBullet's solver stops at this change of velocity
 LARGEST_TURN = 0.25  # rad in one period of held torque; beyond it the torque that is needed changes too much
 
 
 @kernel
-def _update_equations(tree: Tree, path: Path, k: int, work: Work, mass_scale: float) -> None:
+def _update_equations(tree: Tree, path: Path, k: int, work: Work) -> None:
     """Set the equations at sample k. Once a torque has flung a joint, they stay linear, for useful slopes."""
     joints, count, engine = tree.joints, len(tree.joints), tree.engine[0]
     flung = False
@@ -40,7 +39,7 @@ def _update_equations(tree: Tree, path: Path, k: int, work: Work, mass_scale: fl
                 path.states[k, count + j] - path.states[k - 1, count + j]
             )
     else:
-        equations(tree, path.states[k], path.poses[k], work, mass_scale)
+        equations(tree, path.states[k], path.poses[k], work)
         invert_mass(joints, work)
 
 
@@ -127,8 +126,11 @@ def _drive_motors(tree: Tree, state: Floats, work: Work) -> None:
 
 
 @entry_point
-def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, mass_scale: float) -> None:
-    """From the path's first state, hold each of `periods` actions, with a sample at each physics step."""
+def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, ideal: bool) -> None:
+    """From the path's first state, hold each of `periods` actions, with a sample at each physics step.
+
+    `ideal` motors have no effort limit, and reach their targets at once.
+    """
     joints, count, engine = tree.joints, len(tree.joints), tree.engine[0]
     width, motors = 0, False
     for j in range(count):
@@ -146,16 +148,16 @@ def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, mas
                 state[count + j] = 0.0 if joints[j].mode == HELD else path.states[k - 1, count + j]
                 for c in range(path.slopes.shape[2]):
                     path.slopes[k, count + j, c] = path.slopes[k - 1, count + j, c]
-            if mass_scale != IDEAL_MOTORS:
-                _update_equations(tree, path, k - 1, work, mass_scale)
+            if not ideal:
+                _update_equations(tree, path, k - 1, work)
                 _coast(tree, path, k, column, work)
             if motors:
                 _aim_motors(tree, path, k, first, column, work)
-                if mass_scale != IDEAL_MOTORS:
+                if not ideal:
                     _drive_motors(tree, state, work)
                     _follow_targets(tree, path.slopes[k], work)
             for j in range(count):
-                if mass_scale == IDEAL_MOTORS and joints[j].mode >= VELOCITY:
+                if ideal and joints[j].mode >= VELOCITY:
                     state[count + j] = work.vectors[TARGET, j]
                     for c in range(path.slopes.shape[2]):
                         path.slopes[k, count + j, c] = path.slopes[k, j, c]

@@ -51,10 +51,9 @@ TRACK = _record("", "travel", "center")
 CORNER = _record("", "later weight", "difference point")
 
 # Each row of the next three tables belongs to the constraint whose index is `name`, or to none if that is -1.
-# `drift` bounds the error in the margin (speeds) or in its rate (positions) that one period can build up.
-BOUND = _record("name index", "low high buffer drift reserve")  # `reserve` is kept at each period's end
-PAIR = _record("name a b", "buffer drift")  # shapes a and b stay apart
-RATE = _record("name frame", "limit buffer drift", "point")  # a point's speed; with frame -1, the power
+BOUND = _record("name index", "low high buffer reserve")  # `reserve` is kept at each period's end
+PAIR = _record("name a b", "buffer")  # shapes a and b stay apart
+RATE = _record("name frame", "limit buffer", "point")  # a point's speed; with frame -1, the power
 
 
 class Tree(NamedTuple):
@@ -86,11 +85,17 @@ BIAS, COMMAND, TARGET, IMPULSE, INERTIA, MOMENTUM, SLOPE = range(7)
 
 
 class Path(NamedTuple):
-    """A motion, sampled. `slopes[k]` is the derivative of `states[k]` with respect to the plan."""
+    """A motion, sampled. `slopes[k]` is the derivative of `states[k]` with respect to the plan.
+
+    `errors[k]` bounds the error in each joint's speed after k physics steps of the first period, and
+    `error_slopes[k]` is its derivative.
+    """
 
     times: Floats
     states: Floats
     slopes: Floats
+    errors: Floats
+    error_slopes: Floats
     poses: Records
     tracks: Records
     gradient: Floats
@@ -108,6 +113,8 @@ def new_path(samples: int, joints: int, plan_size: int, frames: int = 0, shapes:
         np.zeros(samples),
         np.zeros((samples, 2 * joints)),
         np.zeros((samples, 2 * joints, plan_size)),
+        np.zeros((samples, joints)),
+        np.zeros((samples, joints, plan_size)),
         poses,
         np.zeros((samples, shapes), TRACK),
         np.zeros(plan_size),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from safe_filters.arrays import Floats
+from safe_filters.model import Uncertainty
 from safe_filters.robot.actuation import TOP_SPEED
 from safe_filters.robot.binding import RATE_BUFFER, Binding
 from safe_filters.robot.braking import Brakes
@@ -17,33 +18,31 @@ if TYPE_CHECKING:
     from safe_filters.robot.robot import Robot
 
 
-def tighten(robot: "Robot", binding: Binding, brakes: Brakes, drift: Floats, buffer: float) -> Scene:
-    """`drift` bounds each joint's speed error, and `buffer` scales the extra margins."""
+def tighten(
+    robot: "Robot", binding: Binding, brakes: Brakes, drift: Floats, uncertainty: Uncertainty
+) -> Scene:
+    """`drift` bounds each joint's speed error."""
     scene, joints, count = binding.scene, robot.tree.joints, len(drift)
     bounds, rates, pairs = scene.bounds.copy(), scene.rates.copy(), scene.pairs.copy()
     for j in robot.driven:
         turning = joints[j]["mode"] == TORQUE and not joints[j]["sliding"]
         top = min(0.9 * TOP_SPEED, LARGEST_TURN / robot.control_period if turning else np.inf)
         if not (bounds["high"][bounds["index"] == count + j] <= top).any():
-            bounds = np.append(
-                bounds, np.array([(-1, count + j, -top, top, RATE_BUFFER * top, 0.0, 0.0)], BOUND)
-            )
+            bounds = np.append(bounds, np.array([(-1, count + j, -top, top, RATE_BUFFER * top, 0.0)], BOUND))
 
-    sway = drift * np.where(joints["sliding"], 1.0, brakes.levers)
     carriers = [set(robot.body.carriers(frame)) for frame in range(count + 1)]
     frames = scene.shapes["frame"] * scene.shapes["on_robot"]
     between = [list(carriers[frames[pair["a"]]] ^ carriers[frames[pair["b"]]]) for pair in pairs]
     behind = [list(carriers[max(frame, 0)]) for frame in rates["frame"]]
-    bounds["drift"] = drift[bounds["index"] % count]
-    pairs["drift"] = [sway[chain].sum() for chain in between]
-    rates["drift"] = [sway[chain].sum() for chain in behind]
-    rates["drift"][rates["frame"] < 0] = drift @ joints["effort"]
-    speeds = bounds["index"] >= count
-    bounds["reserve"][speeds] = (
-        bounds["high"][speeds] * _surge(robot, brakes)[bounds["index"][speeds] - count]
-    )
+    speeds, surge = bounds["index"] >= count, _surge(robot, brakes)
+    if uncertainty.mass and (surge > 0.01).any():
+        raise ValueError(
+            f"PyBullet's damping makes {robot.body.joint_names(surge > 0.01)} ring, which magnifies any error "
+            "in mass beyond control while a torque is held: shorten the control period, or lower the damping"
+        )
+    bounds["reserve"][speeds] = bounds["high"][speeds] * surge[bounds["index"][speeds] - count]
     for table in (bounds, rates, pairs):
-        table["buffer"] *= buffer
+        table["buffer"] *= uncertainty.buffer
 
     involved = np.isin(range(count), [*bounds["index"] % count, *(j for js in between + behind for j in js)])
     adrift = involved & (joints["mode"] == PASSIVE)
@@ -52,11 +51,11 @@ def tighten(robot: "Robot", binding: Binding, brakes: Brakes, drift: Floats, buf
             f"a constraint depends on {robot.body.joint_names(adrift)}, which is passive and cannot brake: "
             "leave it out with the constraint's links or joints, or describe the system by Dynamics"
         )
-    lead = np.where(bounds["index"] < count, robot.control_period + brakes.shortest, 1.0)
+    lead = np.where(bounds["index"] < count, 2 * robot.control_period, 1.0)
     room = (
         (bounds["high"] - bounds["low"]) / 2
         - (1 + EXTRA) * bounds["buffer"]
-        - lead * bounds["drift"]
+        - lead * drift[bounds["index"] % count]
         - bounds["reserve"]
     )
     if (room <= 0).any():
