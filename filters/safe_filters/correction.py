@@ -17,6 +17,7 @@ ITERATIONS = 6
 AIMED = 2  # of these, how many seek the nearest plan; the rest only make the last one safe
 RETREATS = (0.6, 0.25, 0.05, 0.0)  # where each retry starts, from the backup plan to the last one tried
 TAIL_WEIGHT = 0.03  # later actions of a plan only need to stay near their guess
+FEEDBACK_ROOM = 0.1  # of the range at each limit, which a robust plan's later actions leave for errors
 SNAP = 0.02  # a first action this near the proposed one, in action scales, is tried as proposed
 
 
@@ -55,7 +56,13 @@ class ModelFilter(SafetyFilter):
         self._low, self._high = np.tile(self.low, self.horizon), np.tile(self.high, self.horizon)
         weights = np.outer([1.0] + [TAIL_WEIGHT] * (self.horizon - 1), 1 / model.action_scale).ravel()
         capacity = len(self.forecast.cuts.bounds)
-        self._project = Projection(self._low, self._high, weights, capacity, len(self.low), rules)
+        is_robust = bool(self.uncertainty.mass or self.uncertainty.push)
+        spare = np.outer(
+            [0.0] + [FEEDBACK_ROOM * is_robust] * (self.horizon - 1), self.high - self.low
+        ).ravel()
+        self._project = Projection(
+            self._low + spare, self._high - spare, weights, capacity, len(self.low), rules
+        )
 
     @property
     def state_size(self) -> int:

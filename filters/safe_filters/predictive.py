@@ -43,14 +43,9 @@ class PredictiveFilter(ModelFilter):
         push: float = 0.0,
         buffer: float = 1.0,
     ):
-        if (
-            isinstance(model, Model)
-            and isinstance(horizon, int)
-            and horizon * len(model.low) > MOST_VARIABLES
-        ):
-            raise ValueError(
-                f"horizon times the action's size must be at most {MOST_VARIABLES}, got {horizon}"
-            )
+        longest = MOST_VARIABLES // len(model.low) if isinstance(model, Model) else MOST_VARIABLES
+        if isinstance(horizon, int) and horizon > longest:
+            raise ValueError(f"horizon must be at most {longest} for this model, got {horizon}")
         super().__init__(model, constraints, horizon, mass_error, push, buffer)
         self._stored: tuple[Floats, Floats] | None = None  # the last call's state and plan
         self._tracks = isinstance(self.forecast, Tracking)

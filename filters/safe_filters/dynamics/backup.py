@@ -12,7 +12,7 @@ from safe_filters.dynamics.functions import Function, Law
 from safe_filters.dynamics.rest import Advance, Rest, jacobian, linearise
 
 AUTHORITY = 0.9  # the designed backup leaves the rest of the action's range for correcting errors
-TIME_SCALES = 2 ** np.arange(9)  # control periods
+TIME_SCALES = [2**power for power in range(9)]  # control periods
 SAMPLES = 96
 TRAVEL_FACTOR = 2.0  # on the travel of the linearised system
 
@@ -104,7 +104,8 @@ def terminal_travel(
 
     if not all(np.allclose(loop(place), place, rtol=0, atol=1e-7) for place in rest.places):
         return None
-    shape, travel = np.zeros((size, size)), np.zeros(size)
+    shape = np.zeros((size, size))
+    travel: Floats = np.zeros(size)
     if held.any():
         loops = np.array([jacobian(loop, place) for place in rest.places])
         reduced = loops[:, held][:, :, held]
@@ -116,7 +117,7 @@ def terminal_travel(
         axes[held] = scales[:, None] * np.linalg.inv(np.linalg.cholesky(value)).T
         inverse = np.linalg.pinv(axes)
         radius = _invariant_radius(
-            loop, rest.places, axes, inverse, np.linalg.norm(inverse @ loops[0] @ axes, 2)
+            loop, rest.places, axes, inverse, float(np.linalg.norm(inverse @ loops[0] @ axes, 2))
         )
         if radius == 0:
             return None

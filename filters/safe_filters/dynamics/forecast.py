@@ -9,7 +9,8 @@ from numba.extending import is_jitted
 from safe_filters.arrays import Floats
 from safe_filters.cuts import Cuts, clear_cuts, empty_cuts
 from safe_filters.dynamics.functions import Function
-from safe_filters.dynamics.judge import cut, judge
+from safe_filters.dynamics.judge import judge
+from safe_filters.dynamics.linearise import cut
 from safe_filters.dynamics.margins import Margins
 from safe_filters.dynamics.rollout import complete, measure, resume
 from safe_filters.dynamics.system import Plant, System, Terminal, Trace, kernel, pack

@@ -9,6 +9,8 @@ from safe_filters.constraints import Margin, names_of
 from safe_filters.dynamics.functions import Function, Law, adapt
 from safe_filters.model import Constraint
 
+LARGEST = 1e9  # stands for an infinite margin, whose differences would not be numbers
+
 
 class Margins:
     """`law.function(state, law.parameters, out)` writes every margin's values into `out`, one a column.
@@ -63,8 +65,8 @@ def _chain(
             if len(values) != size:
                 raise ValueError("a margin must give the same number of values in every state")
             for index in range(size):
-                out[column + index] = values[index]
+                out[column + index] = LARGEST if values[index] > LARGEST else values[index]
         else:
-            out[column] = values
+            out[column] = LARGEST if values > LARGEST else values
 
     return fill

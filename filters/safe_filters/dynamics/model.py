@@ -78,7 +78,9 @@ class Dynamics(Model):
         self.backup = Backup(backup) if callable(backup) else backup
         if not isinstance(self.backup, Backup | None):
             raise ValueError(f"backup must be a Backup or a function of the state, got {backup!r}")
-        self._calm = np.zeros(len(self.low) if push_size is None else int(positive(push_size, "push_size")))
+        self._calm: Floats = np.zeros(
+            len(self.low) if push_size is None else int(positive(push_size, "push_size"))
+        )
         sample = (self.low + self.high) / 2, self._calm, 1.0
         self._arguments, self._step = optional_arguments(step), standard_step(step, self.rest.copy(), *sample)
         first = self._step(self.rest.copy(), *sample)

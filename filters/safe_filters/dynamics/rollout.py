@@ -15,7 +15,8 @@ from safe_filters.dynamics.system import Plant, Terminal, Trace
 
 SETTLED, UNSETTLED, LOST, FAILED = 0, 1, 2, 3  # how a rollout ends
 NEAR = 40.0  # buffers
-LEFTOVER = 0.25  # the share of a buffer that the motion after a rollout may use
+LEFTOVER = 0.25  # buffers: the motion that may be left when a rollout fails anyway, or has a tube
+SHORTEST = 3  # periods of backup, so that the plan can affect a rollout's last margins
 UNMEASURED = -1
 
 
@@ -111,7 +112,7 @@ def follow(
         was_safe, has_failed = was_safe or is_safe, has_failed or (was_safe and not is_safe)
         if has_failed and (hasty or (is_safe and period + 1 >= len(plan))):
             return period + 1, FAILED
-        if period + 1 >= len(plan) + terminal.fewest_periods:
+        if period + 1 >= len(plan) + max(terminal.fewest_periods, SHORTEST):
             travel = terminal.travel.function(state, terminal.travel.parameters)
             distance = travel.sum()
             if distance <= retest:
@@ -157,8 +158,8 @@ def _terminal_excess(
             _add_falls(falls, margins, probes)
     excess = 0.0
     for column in range(count):
-        spare = max(margins[column] - buffers[column], 0.0) if exact else 0.0
-        ratio = falls[column] / (spare + LEFTOVER * buffers[column])
+        spare = margins[column] / buffers[column] - 1
+        ratio = falls[column] / buffers[column] / (spare + 1e-4 if exact and spare >= 0 else LEFTOVER)
         excess = max(excess, ratio) if ratio >= 0 else np.inf
     return excess
 

@@ -41,12 +41,13 @@ def test_a_first_order_limit_gives_the_closed_form_action():
     np.testing.assert_allclose(result.action, [0.7, 0.3], atol=1e-3)
 
 
-def test_fast_control_near_the_wall_needs_no_fallback():
+@pytest.mark.parametrize("dt", [0.004, 0.02])
+def test_resting_at_the_wall_needs_no_fallback_when_an_action_moves_the_position_late(dt):
     def fine(state, action, *_):
-        return state[0] + 0.004 * (state[1] + 0.004 * action[0]), state[1] + 0.004 * action[0]
+        return state[0] + dt * state[1], state[1] + dt * action[0]
 
     guard = BarrierFilter(Dynamics(lambda x, u: fine(x, u), -1, 1, [0, 0]), [Margin(rail)])
-    states, statuses = attack(guard, fine, [0.98, 0], 450)
+    states, statuses = attack(guard, fine, [0.98, 0], 300)
     assert 0.99 < states[:, 0].max() < 1
     assert set(statuses) == {"unchanged", "corrected"}
 
@@ -82,7 +83,7 @@ def test_margins_merge_by_name_and_follow_their_parameters():
     wall = np.array([1.0])
     margins = [
         Margin(lambda x, at: at[0] - x[0], "walls", parameters=wall),
-        Margin(lambda x: [2 - x[1], 2 + x[1]], "speed"),
+        Margin(lambda x: [2 - x[1], 2 + x[1], np.inf], "speed"),
         Margin(lambda x: x[0] + 1, "walls"),
     ]
     model = Dynamics(slide, -1, 1, [0, 0], substeps=5)
