@@ -20,8 +20,8 @@ MOTOR_SHARE = 0.6  # a held command brakes in jolts, which saturate motors and t
 CORIOLIS_SHARE = 1.0  # of the spare torque, at full pace, in all but one motion in a hundred
 
 
-def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats]:
-    """Return the brakes, and a bound on each joint's speed error within one control period."""
+def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats, Floats]:
+    """Return the brakes, and bounds on each joint's speed error within a period and on its load from pushes."""
     body, joints, driven = robot.body, robot.tree.joints, robot.driven
     poses = random_poses(body, POSES)
     terms = [robot.probe.terms(pose) for pose in poses]
@@ -32,8 +32,8 @@ def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats]:
     ends = joints["offset"][driven] + joints["gain"][driven] * np.array([robot.low, robot.high])
     commands = np.minimum(ends.max(axis=0), -ends.min(axis=0))
     mode = joints["mode"].max()
-    load = (1 + uncertainty.mass) * abs(gravity).max(axis=0)
-    load += uncertainty.push * np.linalg.norm(jacobians, axis=-1).max(axis=(0, 1))
+    pushes = uncertainty.push * np.linalg.norm(jacobians, axis=-1).max(axis=(0, 1))
+    load = (1 + uncertainty.mass) * abs(gravity).max(axis=0) + pushes
     spare = np.full(len(joints), np.inf)
     spare[driven] = (commands if mode == TORQUE else effort) - load[driven]
     if (spare <= 0).any():
@@ -51,7 +51,7 @@ def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats]:
         drift = drift + uncertainty.push * robot.control_period * response / (1 - uncertainty.mass)
     spare *= (1 if mode == TORQUE else MOTOR_SHARE) / (1 + uncertainty.mass)
     shortest = max(SHORTEST_BRAKING, robot.control_period)
-    return Brakes(spare, _levers(robot), shortest, _pace(robot, poses[:24], spare)), drift
+    return Brakes(spare, _levers(robot), shortest, _pace(robot, poses[:24], spare)), drift, pushes
 
 
 def _jacobians(robot: "Robot", terms: list[Terms]) -> Floats:

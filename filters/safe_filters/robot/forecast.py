@@ -39,23 +39,23 @@ class RobotForecast(Forecast):
             horizon,
             uncertainty,
         )
+        self._motors = robot.tree.joints["mode"].max() != TORQUE
         self._bind()
         bounds = self._scene.bounds
         two_sided = (bounds["index"] >= len(robot.tree.joints)) | (bounds["high"] - bounds["low"] < NARROW)
         capacity = len(bounds) + int(two_sided.sum()) + SPARE_CUTS + 2 * (horizon - 1)
         self.cuts = empty_cuts(capacity, horizon * len(robot.low))
-        self._motors = robot.tree.joints["mode"].max() != TORQUE
 
     def _bind(self) -> None:
         robot, binding = self._robot, Binding(self._robot, self._constraints)
-        self._brakes, drift = survey(robot, self._uncertainty)
+        self._brakes, drift, pushes = survey(robot, self._uncertainty)
         self._scene = tighten(robot, binding, self._brakes, drift, self._uncertainty)
         substeps, plan_size = int(robot.tree.engine["substeps"][0]), self._horizon * len(robot.low)
         self._path = binding.new_path(self._horizon * substeps + MOST_SAMPLES + 1, plan_size)
         self._path.errors[: substeps + 1] = self._errors = np.linspace(0, drift, substeps + 1)
-        self._spread = (
-            MassSpread(robot.tree, self._uncertainty.mass, plan_size) if self._uncertainty.mass else None
-        )
+        mass_error, self._spread = self._uncertainty.mass, None
+        if mass_error or (self._motors and pushes.any()):
+            self._spread = MassSpread(robot.tree, mass_error, pushes, plan_size)
         self._period = new_path(robot.tree.engine["substeps"][0] + 1, len(robot.tree.joints), len(robot.low))
         self._work = new_work(len(robot.tree.joints))
         self._binding, self._names = binding, (*binding.names, "")
