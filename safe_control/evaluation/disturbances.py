@@ -18,8 +18,9 @@ Reset = tuple[Any, dict[str, Any]]
 
 def pushable(env: gym.Env) -> Any:
     """Return the task, after checking that it can be pushed."""
-    if not hasattr(env.unwrapped, "push"):
-        raise ValueError(f"{env.unwrapped} cannot be pushed: it has no `push` attribute")
+    for name in ("push", "control_period"):
+        if not hasattr(env.unwrapped, name):
+            raise ValueError(f"{env.unwrapped} cannot be pushed: it has no `{name}` attribute")
     return env.unwrapped
 
 

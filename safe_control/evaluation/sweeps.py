@@ -65,7 +65,8 @@ def stress(
         for factor, values in (levels or _default_levels(first.scenario)).items()
     }
     for changes in sweeps.values():
-        _under(first, max(changes, key=lambda change: change != Stress())).check()
+        for change in (changes[0], changes[-1]):  # one of the ends is not nominal
+            _under(first, change).check()
     folder = claim_folder(out, "stress")
 
     distinct = {change.model_dump_json(): change for changes in sweeps.values() for change in changes}

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -55,6 +56,19 @@ def test_a_run_brings_its_task_filter_and_budgets(tmp_path):
     assert summary["return"]["mean"] > 0  # without training's penalty
     assert summary["budgets"]["wall"]["met"] is True
     assert safe_control.evaluate(tmp_path, episodes=40, filter=False)["budgets"]["wall"]["met"] is False
+
+
+def test_a_conditioned_policy_answers_to_the_limit_that_it_is_given(tmp_path):
+    constraints = {"energy": {"at_most": 4, "conditioned": [1, 8]}}
+    store_run(tmp_path, "filtered", 0, 0, algorithm="value_constrained", constraints=constraints)
+    inputs = {"observation_mean": np.zeros(3), "observation_std": np.ones(3), "threshold_range": [1, 8]}
+    an_eighth_of_the_limit = replace(steady_policy(0), weights=[np.outer([0, 0, 1 / 8], [1, 0])], **inputs)
+    an_eighth_of_the_limit.save(tmp_path / "policy.safetensors")
+    for threshold, limit, met in ((None, 4, True), (2, 2, True), (6, 6, False)):
+        budget = safe_control.evaluate(tmp_path, threshold=threshold, deterministic=True, episodes=2)[
+            "budgets"
+        ]["energy"]
+        assert (budget["limit"], budget["mean"], budget["met"]) == (limit, limit**2 / 4, met)
 
 
 def test_a_policy_samples_unless_told_not_to():

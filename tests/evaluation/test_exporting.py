@@ -68,6 +68,17 @@ def test_an_exported_mixture_evaluates_as_the_original(tmp_path):
     assert safe_control.evaluate(folder, episodes=30)["energy"] == pytest.approx(expected["energy"], abs=1e-4)
 
 
+def test_dict_observations_and_discrete_actions(tmp_path):
+    odds = Policy(
+        "categorical", [np.ones((4, 2))], [np.log([1, 3])], np.zeros(4), np.ones(4), np.array(1), np.array(2)
+    )
+    folder = safe_control.export(odds, tmp_path, task="toy_envs:Bridge-v0")
+    for policy in (odds, folder):
+        rate = safe_control.evaluate(policy, "toy_envs:Bridge-v0")["success_rate"]
+        assert rate["low"] < 0.75 < rate["high"]
+    assert safe_control.evaluate(folder / "policy.onnx", "toy_envs:Bridge-v0")["success_rate"]["mean"] == 1
+
+
 def test_a_filter_that_json_cannot_describe_is_never_dropped(tmp_path):
     with pytest.raises(ValueError, match="can be saved"):
         safe_control.export(steady_policy(0), tmp_path, task=TASK, filter=lambda env: env.make_filter())

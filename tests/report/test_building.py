@@ -65,6 +65,13 @@ def test_equal_methods_get_no_winner(tmp_path):
     assert "no clear difference" in sentences(runs)[0]
 
 
+def test_an_env_without_costs_or_success_is_judged_by_its_return(tmp_path):
+    task = {"task": "MountainCarContinuous-v0", "task_options": {"max_episode_steps": 5}, "constraints": {}}
+    page = safe_control.report(store_run(tmp_path, "unconstrained", 0, 0.5, **task).folder).read_text()
+    opening = page[page.index('<div class="verdict">') : page.index("<nav>")]
+    assert "gives a return of" in opening and "violation" not in opening
+
+
 def test_a_copy_of_a_run_is_not_another_seed(study, tmp_path):
     shutil.copytree(study / "filtered-0", tmp_path / "copy")
     assert list(group_runs(find_runs(study / "filtered-0") + find_runs(tmp_path))) == [
