@@ -46,7 +46,7 @@ class Hunt:
     def descend(self, job: tuple[int, int]) -> Descent:
         """Search the layout of a seed until a violation, or until the job's episodes are spent."""
         seed, episodes = job
-        descent = Descent(self.scenarios[episode_rng(seed, "mass").integers(len(self.scenarios))])
+        descent = Descent(self.scenarios[int(episode_rng(seed, "mass").integers(len(self.scenarios)))])
         with descent.scenario.rig() as (env, _), threadpool_limits(1):
             adversary = Adversary(env, self.make_agent(env) if self.make_agent else None, self.push)
             for start, frames in itertools.islice(adversary.descend(seed), episodes):

@@ -60,7 +60,7 @@ def test_a_run_brings_its_task_filter_and_budgets(tmp_path):
 
 def test_a_conditioned_policy_answers_to_the_limit_that_it_is_given(tmp_path):
     constraints = {"energy": {"at_most": 4, "conditioned": [1, 8]}}
-    store_run(tmp_path, "filtered", 0, 0, algorithm="value_constrained", constraints=constraints)
+    store_run(tmp_path, "lagrangian", 0, 0, algorithm="value_constrained", constraints=constraints)
     inputs = {"observation_mean": np.zeros(3), "observation_std": np.ones(3), "threshold_range": [1, 8]}
     an_eighth_of_the_limit = replace(steady_policy(0), weights=[np.outer([0, 0, 1 / 8], [1, 0])], **inputs)
     an_eighth_of_the_limit.save(tmp_path / "policy.safetensors")
