@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install compare test lint
+.PHONY: install compare test lint clean
 
 install: .venv/installed
 
@@ -10,6 +10,8 @@ install: .venv/installed
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
 	@# panda-gym, for one example, asks for an old NumPy but runs on the present one.
 	$(BIN)/pip install --quiet -c constraints.txt --no-deps panda-gym
+	@# Compile the filters' kernels now, not at their first use.
+	$(BIN)/python examples/own_urdf.py >/dev/null
 	touch $@
 
 compare: install
@@ -23,3 +25,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Numba does not notice when a kernel in another file changes.
+clean:
+	find filters envs safe_control -name '*.nb[ic]' -delete

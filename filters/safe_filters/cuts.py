@@ -16,7 +16,8 @@ class Cuts(NamedTuple):
 
     rows: Floats
     bounds: Floats
-    count: Ints  # shape (1,): how many were added since the last clearing
+    # Shape (1,): how many were added since the last clearing.
+    count: Ints  # type: ignore[assignment]
 
 
 def empty_cuts(capacity: int, plan_size: int) -> Cuts:

@@ -60,7 +60,7 @@ class SafetyFilter(ABC):
         present = self.read_state() if state is None else finite(state, "state", (self.state_size,))
         decision = self.decide(proposed, present)
         narrow = getattr(action, "dtype", None) == np.float32
-        executed = decision.action.astype(np.float32 if narrow else np.float64)
+        executed: Floats = decision.action.astype(np.float32) if narrow else decision.action.copy()
         correction = math.dist(executed.tolist(), proposed.tolist())
         return FilterResult(
             executed, decision.status, proposed, correction, decision.margin, decision.constraint

@@ -55,7 +55,7 @@ def actuate(
     if effort is not None:
         table["effort"][driven] = each(effort, "effort", count)
     if not table["gain"][driven].all():
-        raise ValueError(f"scale must not be zero, got {scale}")
+        raise ValueError(f"scale must not be zero, got {scale!r}")
     weak = (table["mode"] == mode) & (table["effort"] <= 0)
     if weak.any() and (mode != TORQUE or scale is None):
         raise ValueError(f"the effort limit of {body.joint_names(weak)} is not positive: pass effort")

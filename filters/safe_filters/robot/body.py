@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from safe_filters.arrays import Floats, positive
 from safe_filters.bullet import pybullet
@@ -51,7 +52,7 @@ class Body(NamedTuple):
         choices = ", ".join(f"{index} ({self.links[index].joint_name})" for index in self.movable)
         raise ValueError(f"{joint!r} is not a movable joint; choose from {choices}")
 
-    def joint_names(self, chosen: Floats) -> str:
+    def joint_names(self, chosen: ArrayLike) -> str:
         """List the joints at which `chosen` is true, for messages."""
         return ", ".join(self.links[self.movable[slot]].joint_name for slot in np.flatnonzero(chosen))
 

@@ -13,8 +13,9 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 # A call copies every table's header, so kernels are inlined, but for long ones that are used in several places.
-kernel = njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)
-long_kernel = njit(**_OPTIONS, no_cpython_wrapper=True)
+_INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True}
+kernel = njit(**_INTERNAL, forceinline=True)
+long_kernel = njit(**_INTERNAL)
 entry_point = njit(**_OPTIONS, cache=True)
 
 

@@ -13,9 +13,10 @@ from safe_filters.model import Constraint, Forecast, Uncertainty
 from safe_filters.robot.backup import complete_plan
 from safe_filters.robot.binding import Binding
 from safe_filters.robot.braking import MOST_SAMPLES
-from safe_filters.robot.checking import EXTRA, NARROW, RECOVERY, check_plan, exposure, floor
+from safe_filters.robot.checking import NARROW, check_plan
 from safe_filters.robot.compiling import direct
 from safe_filters.robot.envelope import survey
+from safe_filters.robot.floors import EXTRA, RECOVERY, exposure, floor
 from safe_filters.robot.spread import MassSpread
 from safe_filters.robot.tables import TORQUE, new_path, new_work
 from safe_filters.robot.tightening import tighten

@@ -26,7 +26,9 @@ class Hull(NamedTuple):
 
     def moved(self, turn: Floats, shift: ArrayLike) -> "Hull":
         return Hull(
-            self.points @ turn.T + shift, self.radius, None if self.normal is None else turn @ self.normal
+            self.points @ turn.T + np.asarray(shift),
+            self.radius,
+            None if self.normal is None else turn @ self.normal,
         )
 
 
@@ -88,7 +90,8 @@ def _neighbours(points: Floats) -> dict[int, set[int]]:
 
 def tabulate(hulls: Sequence[tuple[int, Hull]], robot_frames: int) -> tuple[Records, Records, Ints]:
     """Return the tables of shapes, vertices and edges for hulls, each given with its frame."""
-    shapes, vertices = np.zeros(len(hulls), SHAPE), []
+    shapes = np.zeros(len(hulls), SHAPE)
+    vertices: list[tuple[int, int, Floats]] = []
     edges: list[int] = []
     for shape, (frame, hull) in zip(shapes, hulls, strict=True):
         joined = _neighbours(hull.points)

@@ -194,4 +194,4 @@ def load_urdf(
 
 
 def _client_number(client: Any) -> int:
-    return client if isinstance(client, int | np.integer) else client._client
+    return int(client) if isinstance(client, int | np.integer) else client._client

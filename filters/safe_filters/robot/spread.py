@@ -19,7 +19,7 @@ class MassSpread:
         # Errors in several links can multiply.
         self._allowance = 1 / (1 - mass_error)
         links = np.flatnonzero(mass_error * (tree.parts["mass"] + tree.parts["inertia"].sum(axis=(1, 2))))
-        self._trees = [tree, *(_lightened(tree, link, 1 - mass_error) for link in links)]
+        self._trees = [tree, *(_lightened(tree, int(link), 1 - mass_error) for link in links)]
         # Errors together can saturate a motor that none saturates alone: its link heavy, those before it light.
         for motor in np.flatnonzero(tree.joints["mode"] > TORQUE):
             joints = tree.joints.copy()

@@ -9,7 +9,7 @@ from safe_filters.model import Uncertainty
 from safe_filters.robot.actuation import TOP_SPEED
 from safe_filters.robot.binding import RATE_BUFFER, Binding
 from safe_filters.robot.braking import Brakes
-from safe_filters.robot.checking import EXTRA
+from safe_filters.robot.floors import EXTRA
 from safe_filters.robot.probe import random_poses
 from safe_filters.robot.stepping import LARGEST_TURN
 from safe_filters.robot.tables import BOUND, PASSIVE, TORQUE, Scene
