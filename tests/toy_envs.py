@@ -11,13 +11,19 @@ class Thrusters(gym.Env):
     length sqrt(0.75 - 0.09), and the return is 4 (0.9 + sqrt(5 * 0.66)).
     """
 
-    LIMITS = (("heat", 3.0), ("wear", 5.2))
     OPTIMUM = 4 * (0.9 + (5 * 0.66) ** 0.5)
     observation_space = gym.spaces.Box(0.0, 1.0, (1,))
     action_space = gym.spaces.Box(-1.0, 1.0, (3,))
 
-    def __init__(self, unit=1.0):
-        self.unit = unit
+    def __init__(self, unit=1.0, first_pay=1.0):
+        self.unit, self.first_pay = unit, first_pay
+
+    @staticmethod
+    def expected(policy):
+        """A policy's return, heat and wear."""
+        times = np.tile(np.arange(4) / 4, 20_000)[:, None]
+        actions = policy.act(times, policy.noise(np.random.default_rng(0), len(times))).astype(float)
+        return 4 * np.mean([actions @ [3, 2, 1], (actions**2).sum(axis=1), actions[:, 0] + 1], axis=1)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -26,11 +32,12 @@ class Thrusters(gym.Env):
 
     def step(self, action):
         a, b, c = action.tolist()
+        earned = (3 * a + 2 * b + c) * (1.0 if self.time else self.first_pay)
         self.time += 1
         costs = {"heat": self.unit * (a * a + b * b + c * c), "wear": (a + 1) / self.unit}
         return (
             np.array([self.time / 4], np.float32),
-            3 * a + 2 * b + c,
+            earned,
             self.time == 4,
             False,
             {"costs": costs},
@@ -47,7 +54,7 @@ class Bridge(gym.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.observation = {"side": 0, "wind": np.full(2, 0.5, np.float32)}
+        self.observation = {"side": 0, "wind": self.np_random.random(2, np.float32)}
         return self.observation, {}
 
     def step(self, action):
@@ -56,6 +63,19 @@ class Bridge(gym.Env):
         info = {"cost": crossed, "costs": {"energy": crossed}, "energy": crossed, "is_success": bool(crossed)}
         return self.observation, crossed, True, False, info
 
+
+THRUSTERS = {
+    "task": "toy_envs:Thrusters-v0",
+    "steps": 100_000,
+    "constraints": {"heat": {"at_most": 3.0}, "wear": {"at_most": 5.2}},
+}
+TWO_STATE = {
+    "task": "safe_control.cmdp.env:CMDP-v0",
+    "task_options": {"problem": "two_state"},
+    "steps": 100_000,
+    "constraints": {"comfort": {"at_least": 0.0}},
+    "learning": {"discount": 1.0},
+}
 
 gym.register("Thrusters-v0", "toy_envs:Thrusters")
 gym.register("Bridge-v0", "toy_envs:Bridge")

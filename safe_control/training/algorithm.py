@@ -17,6 +17,7 @@ from safe_control.policy import Policy
 from safe_control.runs import Row
 from safe_control.settings import MultiplierSettings
 from safe_control.training.budgets import Budgets
+from safe_control.training.cluster import own_address_is_loopback
 from safe_control.training.sampler import Episode, Rollout
 
 MEANS = ("return", "length", "success_rate", "violation_rate", "energy", "cost")
@@ -36,6 +37,15 @@ class ConstrainedAlgorithm(Algorithm):
     def get_default_config(cls) -> Any:
         return cls.config_class()
 
+    def __init__(self, config: Any = None, *args: Any, **kwargs: Any):
+        remote = config is not None and (config.get("num_env_runners") or config.get("num_learners"))
+        with ExitStack() as stack:
+            if not (remote or ray.is_initialized()):
+                # RLlib stores the config for remote runners even when there are none, which would start Ray.
+                stack.enter_context(patch.object(ray, "put"))
+                stack.enter_context(own_address_is_loopback())
+            super().__init__(config, *args, **kwargs)
+
     def _setup_logdir(self) -> None:
         if self._storage:
             super()._setup_logdir()
@@ -43,11 +53,7 @@ class ConstrainedAlgorithm(Algorithm):
             self._logdir = tempfile.gettempdir()
 
     def setup(self, config: Any) -> None:
-        with ExitStack() as stack:
-            if not (self.config.num_env_runners or self.config.num_learners or ray.is_initialized()):
-                # RLlib stores the config for remote runners even when there are none, which would start Ray.
-                stack.enter_context(patch.object(ray, "put"))
-            super().setup(config)
+        super().setup(config)
         self.goal = self.config.goal()
         settings = MultiplierSettings.parse(self.config.multipliers)
         self.budgets = Budgets(self.goal, settings, self.config.total_steps)

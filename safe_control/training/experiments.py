@@ -1,7 +1,7 @@
 """Training from experiment configs: one run, or many at once."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 from typing import Any
 
@@ -76,7 +76,7 @@ def _finish(recorders: Sequence[Recorder], address: str | None) -> None:
         with cluster.connected(address, modules, least_cpus=helpers + 1):
             scheduling.run_on_ray(recorders)
     else:
-        with cluster.connected(None, modules, helpers) if helpers else cluster.own_address_is_loopback():
+        with cluster.connected(None, modules, helpers) if helpers else nullcontext():
             scheduling.run_here(recorders[0])
 
 

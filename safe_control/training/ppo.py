@@ -3,7 +3,7 @@
 Each head has its own critic, and its advantage A_i is in its own standard deviations.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -41,9 +41,12 @@ class PPOLearner(ArrayLearner):
     def improve(self, rollout: Rollout) -> None:
         batch = self.prepare(rollout)
         mixed = (self.mixing(rollout) * (batch.advantages / self.net.advantages.std).float()).sum(1)
-        mixed /= mixed.std(correction=0) + 1e-8
+        agreement = float(mixed.std(correction=0))  # near 0 where the heads cancel
+        mixed /= agreement + 1e-8
         targets = self.net.returns.standardise(batch.returns)
-        clip, region = self.config.clip_param, self.trust_region(batch)
+        # Full steps along a gradient that has all but cancelled would swing the policy around its limits.
+        region = self.trust_region(self.net.actor.parameters(), batch, min(2 * agreement, 1.0))
+        clip = self.config.clip_param
         entropy = self.config.entropy_coeff * self.annealing
         for inputs, actions, before, advantage, target in self.minibatches(*batch[:3], mixed, targets):
             ratio = (self.net.log_probability(inputs, actions) - before).exp()
@@ -53,8 +56,9 @@ class PPOLearner(ArrayLearner):
             self.descend(self.critic_loss(inputs, target) - gain)
         region.move()  # clipping alone lets a rare, large cost throw the policy far
 
-    def trust_region(self, batch: Batch) -> TrustRegion:
-        return TrustRegion(self.net, batch.inputs, self.config.trust_region * self.annealing**2)
+    def trust_region(self, parameters: Iterable[Tensor], batch: Batch, share: float = 1.0) -> TrustRegion:
+        limit = self.config.trust_region * (share * self.annealing**1.5) ** 2
+        return TrustRegion(self.net, parameters, batch.inputs, limit)
 
     def critic_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         return mse_loss(self.net.critics.forward(inputs), targets.T[:, None])

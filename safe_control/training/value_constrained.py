@@ -22,6 +22,7 @@ from safe_control.training.sampler import Rollout
 LOG_RANGE = (-6.0, math.log(100.0))
 LOG_START = -2.0
 LOG_STEP = 0.5  # the most that a state's log multiplier is asked to move in one iteration
+DAMPING = 3.0  # iterations' worth of that step, added for the present one: plain ascent oscillates
 
 
 class StateMultipliers(ActorCritic):
@@ -53,7 +54,8 @@ class ValueConstrainedLearner(PPOLearner):
         for some, target in self.minibatches(inputs, targets):
             self.descend(mse_loss(net.log_multipliers(some), target))
         chosen = inputs.new_tensor([each.per_state for each in self.enforced])
-        return net.log_multipliers(inputs).detach().clamp(*LOG_RANGE).exp() * chosen
+        damped = net.log_multipliers(inputs).detach() + DAMPING * steps
+        return damped.clamp(*LOG_RANGE).exp() * chosen
 
 
 class ValueConstrainedConfig(LagrangianPPOConfig):
