@@ -1,6 +1,6 @@
 """Episodes until the first violation of a weakened PointReach filter: the search, and random sampling.
 
-python benchmarks/failure_search.py --push 0.44    # pushes that the filter was not told of
+python benchmarks/failure_search.py --push 0.4     # pushes that the filter was not told of
 python benchmarks/failure_search.py --mass 1.5     # a robot heavier than the filter's model
 """
 

@@ -63,7 +63,8 @@ def write_comparison(
     sections = [
         Section(
             "Success, energy and safety",
-            charts=[*outcomes.trade_off(methods), *curves.violations()],
+            charts=[*outcomes.trade_offs(methods), *curves.violations()],
+            joint_figure="overview",
             tables=[outcomes.modes_table(methods), outcomes.differences_table(methods)],
         ),
         Section(

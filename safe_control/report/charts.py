@@ -86,7 +86,7 @@ class Chart:
     caption: str = ""
     levels: dict[str, float] = field(default_factory=dict)
     percent: bool = False
-    notes: dict[str, str] = field(default_factory=dict)  # what follows a label in the SVG's legend
+    y_includes: Sequence[float] = ()  # keeps the axis from magnifying a trifle
 
     def styled(self) -> Iterator[tuple[Series, Style]]:
         last = {series.label: series for series in self.series}

@@ -43,7 +43,9 @@ def to_plotly(chart: Chart) -> dict[str, Any]:
     ]
     layout = {
         "xaxis": _axis(chart.xlabel),
-        "yaxis": _axis(chart.ylabel) | ({"tickformat": ".1~%"} if chart.percent else {}),
+        "yaxis": _axis(chart.ylabel)
+        | {"autorangeoptions": {"include": list(chart.y_includes)}}
+        | ({"tickformat": ".1~%"} if chart.percent else {}),
         "shapes": levels,
         "showlegend": True,
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},

@@ -4,12 +4,15 @@ import itertools
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from safe_control.evaluation.results import Method, Result
 from safe_control.evaluation.statistics import Interval
 from safe_control.report.charts import Chart, Series
 from safe_control.report.summaries import budget_cells, filter_cells, violation_rows
-from safe_control.report.tables import Table, number, percent, with_bounds
+from safe_control.report.tables import Table, number, with_bounds
 
+RATE_RANGES = {"success_rate": (0.9, 1.006), "violation_rate": (-0.006, 0.1)}
 TITLES = {
     "success_rate": "Success rate",
     "energy": "Energy an episode (J)",
@@ -22,29 +25,37 @@ TITLES = {
 }
 
 
-def trade_off(methods: Sequence[Method]) -> list[Chart]:
-    """Success against energy, or what stands in for them where the env gives neither."""
+def trade_offs(methods: Sequence[Method]) -> list[Chart]:
+    """Success and violations against energy, or against what stands in where the env gives none."""
     x = next((name for name in ("energy", "cost") if methods[0].interval(name)), "length")
-    y = "success_rate" if methods[0].interval("success_rate") else "return"
-    series, notes = [], {}
-    for method in methods:
-        series += [
-            _points(method.label, method.results, x, y, True),
-            _points(method.label, [method], x, y, False),
-        ]
-        if rate := method.interval("violation_rate"):
-            notes[method.label] = f"{percent(rate.mean)} of episodes violate"
-    xlabel = TITLES.get(x, f"Episode {x}")
-    title = f"{methods[0].results[0].run.config.task}: {TITLES[y].lower()} against {x}"
+    gain = "success_rate" if methods[0].interval("success_rate") else "return"
     caption = "Small marks are runs. A large mark is a mode's mean, with its 95% intervals."
-    return [Chart("success_vs_energy", title, xlabel, TITLES[y], series, caption, {}, y != "return", notes)]
+    return [
+        Chart(
+            f"{name}_vs_{x}",
+            f"{name.capitalize()} against {x}",
+            TITLES.get(x, f"Episode {x}"),
+            TITLES[y],
+            [series for method in methods for series in _points(method, x, y)],
+            caption,
+            percent=y in RATE_RANGES,
+            y_includes=RATE_RANGES.get(y, ()),
+        )
+        for name, y in ((gain.removesuffix("_rate"), gain), ("violations", "violation_rate"))
+        if methods[0].interval(y)
+    ]
 
 
-def _points(label: str, sources: Sequence[Result | Method], x: str, y: str, faint: bool) -> Series:
-    xs, ys = (list(zip(*(each.interval(name) or () for each in sources), strict=True)) for name in (x, y))
-    if faint:
-        return Series(label, xs[0], ys[0], line=False, faint=True)
-    return Series(label, xs[0], ys[0], ys[1], ys[2], xs[1], xs[2], line=False)
+def _points(method: Method, x: str, y: str) -> list[Series]:
+    """The runs' means, and the method's mean with its intervals."""
+    sources: list[Result | Method] = [*method.results, method]
+    xs, ys = (np.array([each.interval(name) for each in sources]).T for name in (x, y))
+    return [
+        Series(method.label, xs[0, :-1], ys[0, :-1], line=False, faint=True),
+        Series(
+            method.label, xs[0, -1:], ys[0, -1:], ys[1, -1:], ys[2, -1:], xs[1, -1:], xs[2, -1:], line=False
+        ),
+    ]
 
 
 def _cells(source: Result | Method, *names: str) -> dict[str, str | None]:

@@ -34,6 +34,7 @@ class Section:
     charts: Sequence[Chart] = ()
     tables: Sequence[Table] = ()
     stages: Sequence[dict[str, Any]] = ()
+    joint_figure: str = ""  # the name of a further file, with all the charts side by side
 
 
 def write_page(folder: Path, title: str, verdict: Sequence[str], sections: Sequence[Section]) -> Path:
@@ -45,6 +46,8 @@ def write_page(folder: Path, title: str, verdict: Sequence[str], sections: Seque
         files |= {f"{chart.name}.svg": to_svg(chart) for chart in section.charts}
         tables = [*section.tables, *(chart.table() for chart in section.charts)]
         files |= {f"{table.name}.csv": table.csv() for table in tables}
+        if section.joint_figure:
+            files[f"{section.joint_figure}.svg"] = to_svg(*section.charts)
         if section.stages:
             files["trajectories.svg"] = TEMPLATES.get_template("trajectories.svg").render(
                 stages=section.stages

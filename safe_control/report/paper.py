@@ -1,9 +1,10 @@
-"""Draw a chart as SVG, for a paper or a README."""
+"""Draw charts as SVG, for a paper or a README."""
 
 import io
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -12,6 +13,7 @@ from safe_control.report.charts import GRID_COLOUR, LEVEL_COLOUR, Chart
 MARKERS = "osD^"
 STYLE: Any = {
     "font.size": 10,
+    "axes.titlesize": 11,
     "text.parse_math": False,
     "svg.hashsalt": "safe-control",
     "axes.spines.top": False,
@@ -22,16 +24,28 @@ STYLE: Any = {
 
 
 @matplotlib.rc_context(STYLE)
-def to_svg(chart: Chart) -> str:
-    figure = Figure(figsize=(6.4, 4.0))
-    figure.subplots_adjust(left=0.12, right=0.97, top=0.91, bottom=0.24)
-    axes = figure.subplots()
+def to_svg(*charts: Chart) -> str:
+    """Several charts stand side by side, above the first one's legend."""
+    figure = Figure(figsize=(6.4, 4.0) if len(charts) == 1 else (4.0 * len(charts), 3.6))
+    figure.subplots_adjust(bottom=0.25, wspace=0.36)
+    panels = figure.subplots(1, len(charts), squeeze=False)[0]
+    legend, *_ = [_draw(axes, chart) for axes, chart in zip(panels, charts, strict=True)]
+    figure.legend(
+        legend.values(), legend, loc="upper center", bbox_to_anchor=(0.5, 0.12), ncols=4, frameon=False
+    )
+    text = io.StringIO()
+    figure.savefig(text, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None})
+    return text.getvalue()
+
+
+def _draw(axes: Axes, chart: Chart) -> dict[str, Any]:
+    """Return the legend's entries."""
     legend = {}
     for series, style in chart.styled():
         if (band := series.band()) is not None:
             axes.fill_between(series.x, *band, color=style.colour, alpha=0.15, linewidth=0)
         bars = series.error_bars()
-        legend[": ".join(filter(None, [series.label, chart.notes.get(series.label)]))] = axes.errorbar(
+        legend[series.label] = axes.errorbar(
             series.x,
             series.y,
             xerr=bars.get("x"),
@@ -45,6 +59,8 @@ def to_svg(chart: Chart) -> str:
         ).lines[0]
     for label, level in chart.levels.items():
         legend[label] = axes.axhline(level, color=LEVEL_COLOUR, linestyle="--", linewidth=1)
+    for value in chart.y_includes:
+        axes.update_datalim([(0, value)], updatex=False)
     if chart.percent:
         axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.4g}%")
     for axis in (axes.xaxis, axes.yaxis):
@@ -53,10 +69,4 @@ def to_svg(chart: Chart) -> str:
     axes.set(xlabel=chart.xlabel, ylabel=chart.ylabel)
     axes.set_title(chart.title, loc="left", fontweight="bold")
     axes.grid(color=GRID_COLOUR)
-    columns = 2 if chart.notes else 4
-    figure.legend(
-        legend.values(), legend, loc="upper center", bbox_to_anchor=(0.53, 0.12), ncols=columns, frameon=False
-    )
-    text = io.StringIO()
-    figure.savefig(text, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None})
-    return text.getvalue()
+    return legend

@@ -40,9 +40,7 @@ def _efficiency(methods: Sequence[Method]) -> str:
         lead = f"{number(means[best.label])} against {number(means[others[0].label])} for {others[0].label}"
         return f"The {best.label} mode gives the most {words}, by a clear margin: {lead}."
     behind = [other.label for other in others if other.label not in tied]
-    sentence = (
-        f"In {words} there is no clear difference between {best.label}, the highest, and {listing(tied)}"
-    )
+    sentence = f"In {words}, {best.label} is highest but shows no clear difference from {' or '.join(tied)}"
     return f"{sentence}; {listing(behind)} clearly trailed it." if behind else f"{sentence}."
 
 
