@@ -94,7 +94,7 @@ class SwingUp:
 
 
 class SolvedByCvxpy:
-    """Stands in for a filter's compiled QPs, with the fastest solver that cvxpy has for them."""
+    """Stands in for a filter's compiled QPs, with the same solver."""
 
     def __init__(self, guard):
         bounds = np.tile(guard.low, HORIZON), np.tile(guard.high, HORIZON)
@@ -108,7 +108,10 @@ class SolvedByCvxpy:
         problem = self.problems[soft]
         for name, value in {"rows": cuts.rows, "bounds": cuts.bounds, "target": target}.items():
             problem.param_dict[name].value = value
-        problem.solve(solver=cp.DAQP)
+        try:
+            problem.solve(solver=cp.DAQP)
+        except cp.SolverError:
+            return None
         return problem.var_dict["plan"].value
 
     def allows(self, plan, tolerance=0.0):

@@ -18,13 +18,14 @@ from safe_filters.model import Forecast, Gauge
 
 BACKUP_PERIODS = 2000  # a backup that needs longer to settle does not count as safe
 CUT_CAPACITY = 64
+SCRATCH = ("_packed", "_cuts", "_uncut_rows")
 
 
 class _Packing:
-    """Compiled data holds addresses of this process, so a copy packs its own."""
+    """Compiled data holds addresses of this process, so a copy makes its own, and its own scratch arrays."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_packed"}
+        return {name: value for name, value in vars(self).items() if name not in SCRATCH}
 
 
 class DynamicsGauge(_Packing, Gauge):
@@ -50,6 +51,9 @@ class DynamicsGauge(_Packing, Gauge):
 class DynamicsForecast(_Packing, Forecast):
     """Checks plans on the user's function, for states of `size` numbers. `errors` is as in `System`."""
 
+    _uncut_rows = 0  # of the last rollout
+    _has_cut = False
+
     def __init__(
         self,
         step: Function,
@@ -61,16 +65,17 @@ class DynamicsForecast(_Packing, Forecast):
         errors: Floats,
         horizon: int,
     ):
-        self._plant, self._terminal, self._errors = Plant(substeps, step, margins.law), terminal, errors
+        self._step, self._substeps, self._terminal, self._errors = step, substeps, terminal, errors
         self._margins, self._buffers = margins, buffer * np.array(margins.buffers)
         self._size, self._shape = size, (horizon, len(terminal.low))
-        self._cuts = empty_cuts(CUT_CAPACITY, horizon * len(terminal.low))
-        self._uncut_rows = 0  # of the last rollout
-        self._has_cut = False
+
+    @functools.cached_property
+    def _cuts(self) -> Cuts:
+        return empty_cuts(CUT_CAPACITY, self._shape[0] * self._shape[1])
 
     @functools.cached_property
     def _packed(self) -> tuple[Any, Trace, bool]:
-        plant, terminal = self._plant, self._terminal
+        plant, terminal = Plant(self._substeps, self._step, self._margins.law), self._terminal
         (horizon, inputs), size, buffers = self._shape, self._size, self._buffers
         periods = horizon + BACKUP_PERIODS
         table, slack = np.empty((2, periods * plant.substeps, len(buffers)))
@@ -114,5 +119,5 @@ class DynamicsForecast(_Packing, Forecast):
     def resume(self, state: Floats, plan: Floats) -> Floats:
         box, _, compiled = self._packed
         shifted = plan.reshape(self._shape).copy()
-        kernel(resume, compiled)(box, shifted, state)
+        kernel(resume, compiled)(box, shifted, state.copy())
         return shifted.ravel()

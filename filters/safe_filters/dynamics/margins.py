@@ -1,6 +1,7 @@
 """Users' margins, joined into one function."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,10 @@ class Margins:
         assert fill is not None
         self.law = Law(np.zeros(used), fill)
         self.refresh()
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        self.law = self.law._replace(parameters=self.law.parameters.copy())  # Ray unpickles arrays read-only
 
     def refresh(self) -> None:
         """Take the margins' present parameters."""

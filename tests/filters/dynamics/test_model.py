@@ -7,7 +7,15 @@ import pytest
 from numba import njit
 
 from own_systems import DT, attack, jitted_rail, jitted_slide, rail, slide
-from safe_filters import BarrierFilter, CostWrapper, Dynamics, JointLimits, Margin, SafetyFilterWrapper
+from safe_filters import (
+    BarrierFilter,
+    CostWrapper,
+    Dynamics,
+    JointLimits,
+    Margin,
+    PredictiveFilter,
+    SafetyFilterWrapper,
+)
 
 
 def test_a_derivative_is_integrated_to_fourth_order():
@@ -89,11 +97,15 @@ def test_a_copy_for_a_new_env_does_not_read_the_old_one():
 
 
 @pytest.mark.parametrize(("step", "margin"), [(slide, rail), (jitted_slide, jitted_rail)])
-def test_a_used_filter_pickles(step, margin):
-    guard = BarrierFilter(Dynamics(step, -1, 1, [0, 0], substeps=3), [Margin(margin)])
+@pytest.mark.parametrize("kind", [BarrierFilter, PredictiveFilter])
+def test_a_used_filter_pickles_into_read_only_memory_as_on_ray(step, margin, kind):
+    guard = kind(Dynamics(step, -1, 1, [0, 0], substeps=3), [Margin(margin)])
     before = guard([1.0], [0.5, 0.9])
     assert before.status == "corrected"
-    assert pickle.loads(pickle.dumps(guard))([1.0], [0.5, 0.9]).action == before.action
+    buffers = []
+    data = pickle.dumps(guard, 5, buffer_callback=buffers.append)
+    clone = pickle.loads(data, buffers=[bytes(buffer) for buffer in buffers])
+    assert clone([1.0], [0.5, 0.9]).action == guard([1.0], [0.5, 0.9]).action
 
 
 @pytest.mark.parametrize(
