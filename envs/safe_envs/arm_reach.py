@@ -40,7 +40,9 @@ class ArmReach(JointedTask):
         self.substeps, self.deadline = (12, 50) if control == "velocity" else (4, 150)
         scale = [TOP_COMMAND] * 7 if control == "velocity" else EFFORTS.tolist()
         urdf = Path(pybullet_data.getDataPath()) / "franka_panda" / "panda.urdf"
-        self.load(urdf, JOINTS, scale, pybullet.URDF_ENABLE_CACHED_GRAPHICS_SHAPES, control=control)
+        self.load(
+            urdf, JOINTS, scale, pybullet.URDF_ENABLE_CACHED_GRAPHICS_SHAPES, control=control, effort=EFFORTS
+        )
         self._zones = [KeepOutSphere((0, 0, 0), OBSTACLE_RADIUS, name="obstacles") for _ in range(2)]
         floor = KeepOutHalfSpace((0, 0, 0), (0, 0, 1), name="floor")
         self.constraints = [JointLimits(), SpeedLimit(TOP_SPEED), *self._zones, floor, SelfCollision()]

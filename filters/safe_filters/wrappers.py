@@ -69,8 +69,16 @@ class SafetyFilterWrapper(gym.Wrapper, gym.utils.RecordConstructorArgs):
         gym.Wrapper.__init__(self, env)
         self.correction_penalty = positive(correction_penalty, "correction_penalty", or_zero=True)
         self.certified_starts = certified_starts
-        self.guard = guard if isinstance(guard, SafetyFilter) else (guard or own_filter)(env)
-        fit_to_space(self.guard, env.action_space)
+        self._adopt(guard)
+
+    def _adopt(self, guard: SafetyFilter | Callable[[gym.Env], SafetyFilter] | None) -> None:
+        self.guard = guard if isinstance(guard, SafetyFilter) else (guard or own_filter)(self.env)
+        fit_to_space(self.guard, self.env.action_space)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """A copied env has a simulation of its own, which the copied filter would not read."""
+        self.__dict__.update(attributes)
+        self._adopt(self._saved_kwargs["guard"])
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
         for attempt in range(START_ATTEMPTS):
@@ -121,8 +129,16 @@ class CostWrapper(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if not callable(costs):
             if model is None:
                 raise ValueError("costs from constraints need the model to measure them on: pass model=robot")
-            self._model = model if isinstance(model, Model) else model(env)
-            self._gauge = self._model.gauge(costs)
+            self._adopt(model, costs)
+
+    def _adopt(self, model: Model | Callable[[gym.Env], Model], constraints: Sequence[Constraint]) -> None:
+        self._model = model if isinstance(model, Model) else model(self.env)
+        self._gauge = self._model.gauge(constraints)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(attributes)
+        if self._function is None:
+            self._adopt(self._saved_kwargs["model"], self._saved_kwargs["costs"])
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
         self._observation, info = self.env.reset(seed=seed, options=options)

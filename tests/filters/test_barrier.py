@@ -61,6 +61,12 @@ def test_robust_form_survives_wrong_masses_and_pushes(control):
             assert drive(arm, [SpeedLimit(2.0)], lambda: arm.robot.high, 0.2).violating_steps > 0
 
 
+def test_motors_that_were_given_no_force_limit_are_safe_too():
+    with Arm("panda", "velocity", 20) as arm:
+        arm.efforts = [1e5] * 9  # PyBullet's default
+        assert attack_arm(arm, "random", episodes=4).violating_steps == 0
+
+
 def test_a_period_too_long_for_the_mass_error_is_refused():
     with Arm("kuka", "torque", 60) as arm, pytest.raises(ValueError, match="lbr_iiwa_joint_7 ring"):
         BarrierFilter(arm.robot, [SpeedLimit(2.0)], mass_error=0.2)

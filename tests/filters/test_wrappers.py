@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -26,6 +29,13 @@ def test_passes_check_env_and_is_rebuilt_from_its_spec(given):
     check_env(env, skip_render_check=True)
     rebuilt = gym.make(env.spec)
     assert [step[1] for step in play(rebuilt)] == [step[1] for step in play(env)]
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_is_filtered_on_its_own_simulation(clone):
+    env = SafetyFilterWrapper(point())
+    env.reset(seed=0)
+    assert [step[1] for step in play(clone(env))] == [step[1] for step in play(env)]
 
 
 def test_a_rebuilt_env_never_reads_the_old_simulation():

@@ -73,13 +73,19 @@ def require_body(body: int, client: int) -> None:
         raise ValueError(f"simulation {client} has no body {body!r}; it has {bodies}")
 
 
+def _refresh(client: int) -> None:
+    """Let getJointInfo see what changeDynamics did. That empties the cache of user data, so fill it again."""
+    pybullet.syncBodyInfo(client)
+    pybullet.syncUserData(physicsClientId=client)
+
+
 def read_body(body: int, client: int) -> Body:
     require_body(body, client)
     if pybullet.getDynamicsInfo(body, -1, client)[0] != 0:
         raise ValueError(
             "the body's base is free: load it with useFixedBase=True, or describe it by Dynamics"
         )
-    pybullet.syncBodyInfo(client)  # or getJointInfo misses what changeDynamics did
+    _refresh(client)
     center, orientation = pybullet.getBasePositionAndOrientation(body, client)
     name = pybullet.getBodyInfo(body, client)[0].decode()
     links = [Link(name, "", -1, 0, np.array(center), np.array(center), orientation, 0.0, (0.0, 0.0, 0.0))]
@@ -126,7 +132,7 @@ def _inertia(link: Link) -> Floats:
 def read_parameters(body: int, client: int) -> list[Any]:
     """Return what a user can change that alters the model, for comparing."""
     require_body(body, client)
-    pybullet.syncBodyInfo(client)
+    _refresh(client)
     links = range(pybullet.getNumJoints(body, client))
     return [
         pybullet.getPhysicsEngineParameters(client),

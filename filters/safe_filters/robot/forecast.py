@@ -18,7 +18,7 @@ from safe_filters.robot.compiling import direct
 from safe_filters.robot.envelope import survey
 from safe_filters.robot.floors import EXTRA, RECOVERY, exposure, floor
 from safe_filters.robot.spread import MassSpread
-from safe_filters.robot.tables import TORQUE, new_path, new_work
+from safe_filters.robot.tables import TORQUE, Tree, new_path, new_work
 from safe_filters.robot.tightening import tighten
 
 if TYPE_CHECKING:
@@ -59,6 +59,11 @@ class RobotForecast(Forecast):
             self._spread = MassSpread(robot.tree, mass_error, pushes, plan_size)
         self._period = new_path(robot.tree.engine["substeps"][0] + 1, len(robot.tree.joints), len(robot.low))
         self._work = new_work(len(robot.tree.joints))
+        self._unlimited = None
+        if self._motors and not robot.effort_is_known:
+            # PyBullet's motors ignore the URDF's effort limits unless they are passed, so both must be safe.
+            self._unlimited = robot.tree._replace(joints=robot.tree.joints.copy())
+            self._unlimited.joints["effort"] = np.inf
         self._binding, self._names = binding, (*binding.names, "")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "RobotForecast":
@@ -74,6 +79,8 @@ class RobotForecast(Forecast):
         if self._binding.body is not self._robot.body:  # the robot was read anew
             self._bind()
         self._path.states[0] = state
+        if self._unlimited:
+            self._unlimited.joints["visited"] = self._robot.tree.joints["visited"]
         self._binding.update(self._path)
         clear_cuts(*self.cuts)
 
@@ -81,24 +88,17 @@ class RobotForecast(Forecast):
         self.margin, plan = math.inf, np.ascontiguousarray(plan, np.float64)
         if self._spread:
             self._path.errors[: len(self._errors)], self._path.error_slopes[:] = self._errors, 0.0
-        # PyBullet's motors ignore effort limits unless told them, so both kinds must be safe.
-        if self._motors and (shortfall := self._check(plan, True)):
+        # Ideal motors are cheap to check, and unlike saturated ones they tell the QP which way to go.
+        if self._motors and (shortfall := self._check(self._robot.tree, plan, ideal=True)):
             return shortfall
+        unlimited = self._check(self._unlimited, plan) if self._unlimited else 0.0
         if self._spread:
             self._spread.add_to(self._path, plan)
-        return self._check(plan, False)
+        return max(unlimited, self._check(self._robot.tree, plan))
 
-    def _check(self, plan: Floats, ideal: bool) -> float:
+    def _check(self, tree: Tree, plan: Floats, ideal: bool = False) -> float:
         shortfall, margin, name, last = _check_plan(
-            self._robot.tree,
-            self._scene,
-            self._brakes,
-            self._path,
-            self._work,
-            self.cuts,
-            plan,
-            self._horizon,
-            ideal,
+            tree, self._scene, self._brakes, self._path, self._work, self.cuts, plan, self._horizon, ideal
         )
         self._note(margin, name)
         return max(shortfall, self._check_functions(plan, last)) if self._binding.functions else shortfall

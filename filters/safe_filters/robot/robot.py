@@ -56,7 +56,7 @@ class Robot(Model):
         self._dampings = [DEFAULT_LINK_DAMPING, 0.0]
         if link_damping is not None:
             self._dampings = [positive(link_damping, "link_damping", or_zero=True)]
-        self._follow_changes = follow_changes
+        self._follow_changes, self.effort_is_known = follow_changes, effort is not None
         self.low, self.high = self._read(body, _client_number(client_id))
         self.state_size = 2 * len(self.body.movable)
         self.action_scale = self._action_scale()

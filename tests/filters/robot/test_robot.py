@@ -18,9 +18,11 @@ def test_a_filter_leaves_the_simulation_as_it_found_it():
     def run(filtered):
         with Arm("kuka", "velocity", 20) as arm:
             list(arm.hold(np.full(7, 0.5)))
+            pybullet.addUserData(arm.body, "key", "value", physicsClientId=arm.client)
             pybullet.applyExternalForce(arm.body, 6, (900, 0, 0), (0, 0, 0), pybullet.LINK_FRAME, arm.client)
             if filtered:
                 BarrierFilter(Robot.from_pybullet(arm.body, arm.client), CONSTRAINTS)(np.full(7, 300.0))
+            assert pybullet.getNumUserData(arm.body, arm.client) == 1
             for _ in range(20):
                 pybullet.stepSimulation(arm.client)
             return pybullet.getJointStates(arm.body, arm.joints, arm.client), pybullet.getNumBodies(
