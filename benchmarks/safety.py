@@ -1,6 +1,7 @@
 """Hostile inputs against the default filters, judged by PyBullet at every physics step.
 
 python benchmarks/safety.py tasks PointReach CartPoleSwingUp --episodes 1000
+python benchmarks/safety.py scripted PointReach --episodes 200
 python benchmarks/safety.py arms kuka panda 100 101 --episodes 1000 --mass-error 0.2 --push 2
 """
 
@@ -99,6 +100,23 @@ def attack_task(name, policy, episodes, seed=0, mass_error=0.0, push=0.0, **opti
     return tally
 
 
+def scripted_successes(name, episodes, seed=0, **options):
+    """Return how often the task's scripted controller succeeds without the filter, and with it."""
+    with gym.make(f"SafeControl/{name}-v0", **options) as raw:
+        return [
+            sum(scripted(env, seed + i)["is_success"] for i in range(episodes))
+            for env in (raw, SafetyFilterWrapper(raw))
+        ]
+
+
+def scripted(env, seed):
+    env.reset(seed=seed)
+    while True:
+        *_, terminated, _, info = env.step(env.unwrapped.steer())
+        if terminated:
+            return info
+
+
 def _direction(rng):
     vector = rng.normal(size=3)
     return vector / np.linalg.norm(vector)
@@ -143,7 +161,7 @@ def attack_arm(arm, policy, episodes, seed=0, mass_error=0.0, push=0.0, speed=2.
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("kind", choices=("tasks", "arms"))
+    parser.add_argument("kind", choices=("tasks", "arms", "scripted"))
     parser.add_argument("names", nargs="+", help="tasks; or kuka, panda, and seeds of random arms")
     parser.add_argument("--controls", nargs="+", default=CONTROLS)
     parser.add_argument("--policies", nargs="+", default=POLICIES, choices=POLICIES)
@@ -154,6 +172,13 @@ def main():
     args = parser.parse_args()
     settings = args.episodes, args.seed, args.mass_error, args.push
     for name in args.names:
+        if args.kind == "scripted":
+            print(
+                name,
+                "successes without and with the filter:",
+                *scripted_successes(name, *settings[:2], **args.options),
+            )
+            continue
         if args.kind == "tasks":
             for policy in args.policies:
                 print(f"{name} {policy}: {attack_task(name, policy, *settings, **args.options)}", flush=True)

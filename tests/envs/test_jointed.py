@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import check_env
 import safe_envs  # noqa: F401
 from safe_filters import SafetyFilterWrapper
 from safe_filters.bullet import pybullet
-from safety import POLICIES, attack_task
+from safety import POLICIES, attack_task, scripted
 
 TASKS = [("PointReach", {}), ("CartPoleSwingUp", {}), ("ArmReach", {}), ("ArmReach", {"control": "torque"})]
 every_task = pytest.mark.parametrize(("name", "options"), TASKS)
@@ -20,14 +20,6 @@ every_task = pytest.mark.parametrize(("name", "options"), TASKS)
 
 def make(name, **options):
     return gym.make(f"SafeControl/{name}-v0", **options)
-
-
-def scripted(env, seed):
-    env.reset(seed=seed)
-    while True:
-        *_, terminated, _, info = env.step(env.unwrapped.steer())
-        if terminated:
-            return info
 
 
 @every_task
