@@ -62,7 +62,9 @@ class Config(Settings):
     def _suit_the_algorithm(self) -> Self:
         check_constraints(self.algorithm, resolve(self.constraints))
         given = self.learning.model_dump(exclude_unset=True)
-        resolved = Learning.for_algorithm(self.algorithm, given)
+        # Saving energy would otherwise stop exploration before success is safe.
+        exploring = {"entropy": 0.02} if needs_guidance(self.objective, resolve(self.constraints)) else {}
+        resolved = Learning.for_algorithm(self.algorithm, exploring | given)
         # What the user left out stays unset, so that a copy with another algorithm gets its own defaults.
         vars(self)["learning"] = Learning.model_construct(set(given), **dict(resolved))
         return self
@@ -107,6 +109,12 @@ def resolve(constraints: Mapping[str, Constraint]) -> dict[str, Constraint]:
         safety = signal not in TASK_SIGNALS if constraint.safety is None else constraint.safety
         resolved[name] = constraint.model_copy(update={"signal": signal, "safety": safety})
     return resolved
+
+
+def needs_guidance(objective: Mapping[str, float], constraints: Mapping[str, Constraint]) -> bool:
+    """Whether success is asked for, with no reward in the objective to lead there."""
+    floors = [each for each in constraints.values() if each.signal == "success" and each.sign < 0]
+    return bool(floors) and "reward" not in objective
 
 
 def load_config(source: PathLike | Mapping[str, Any] | Config, overrides: Iterable[str] = ()) -> Config:

@@ -32,6 +32,8 @@ class ConstrainedAlgorithm(Algorithm):
     config: Any
     env_runner_group: Any
     learner_group: Any
+    metrics: Any
+    _logdir: Any
 
     @classmethod
     def get_default_config(cls) -> Any:
@@ -104,6 +106,9 @@ class ConstrainedAlgorithm(Algorithm):
         rollout, episodes = self.sample(self.config.total_train_batch_size)
         self.budgets.update(episodes)
         multipliers, progress = self.budgets.multipliers, self.steps / self.config.total_steps
+        if self.goal.needs_guidance:
+            # An agent that saves energy from the start stops moving before it has found out how to succeed.
+            multipliers = multipliers._replace(values=multipliers.values / min(0.05 + 2 * progress, 1.0))
         seed = int(np.random.SeedSequence(self.config.seed, spawn_key=(self.steps,)).generate_state(1)[0])
         self._policy = self.on_learners(lambda learner: learner.learn(rollout, multipliers, progress, seed))[
             0

@@ -36,6 +36,7 @@ class ConstrainedConfig(AlgorithmConfig):
     name = "ppo"
     module_class: type[Actor] = ActorCritic
     hidden: tuple[int, ...]
+    env_runner_cls: Any
     activation: str
     initial_std: float
 
@@ -60,7 +61,7 @@ class ConstrainedConfig(AlgorithmConfig):
             setattr(self, RLLIB_NAMES.get(key, key), value)
         return self
 
-    def training(self, **settings: Any) -> Self:  # type: ignore[override]
+    def training(self, **settings: Any) -> Self:
         own = {*OWN_KEYS, *(RLLIB_NAMES.get(key, key) for key in Learning.model_fields if key != "envs")}
         for key in own & settings.keys():
             setattr(self, key, settings.pop(key))

@@ -44,7 +44,7 @@ def loopback_only() -> Iterator[None]:
     Even with usage statistics off, Ray would post a report, and probe the clouds' metadata addresses
     unless the home folder has a cluster file. So its processes get a private home that has one.
     """
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home, own_address_is_loopback():
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
@@ -82,7 +82,8 @@ def connected(address: str | None, modules: Iterable[str] = (), least_cpus: int 
                 runtime = {"env_vars": ONE_THREAD, "py_modules": _sources(modules)}
                 ray.init(address, runtime_env=runtime, **options)
             else:
-                runtime = {"env_vars": ONE_THREAD | {"HOME": str(Path.home())}}
+                home = str(Path.home())
+                runtime = {"env_vars": ONE_THREAD | {"HOME": home}}
                 stack.enter_context(loopback_only())
                 stack.callback(ray.shutdown)  # before its home folder goes
                 os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
@@ -95,7 +96,7 @@ def connected(address: str | None, modules: Iterable[str] = (), least_cpus: int 
                     _node_ip_address="127.0.0.1",
                     **options,
                 )
-                os.environ["HOME"] = runtime["env_vars"]["HOME"]
+                os.environ["HOME"] = home
         yield
 
 
@@ -104,7 +105,7 @@ def _sources(modules: Iterable[str]) -> list[str]:
     sources = []
     for name in sorted({module.partition(".")[0] for module in modules} - OWN_PACKAGES):
         spec = importlib.util.find_spec(name)
-        places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+        places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
         sources += [
             place
             for place in places
@@ -121,5 +122,5 @@ def map_over_ray(
     import ray
 
     with connected(address, modules):
-        task = ray.remote(lambda item: function(item))
+        task: Any = ray.remote(lambda item: function(item))
         return ray.get([task.remote(item) for item in items])

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from safe_control.config import Config, load_config
 from safe_control.files import PathLike
@@ -92,7 +91,7 @@ def check(config: Config) -> None:
             raise ValueError(f"{config.algorithm} needs {names} actions, but {config.task} has {actions}")
         if not observations.is_np_flattenable:
             raise ValueError(f"the observations of {config.task} have no fixed size: {observations}")
-        if config.algorithm == "sac" and not np.isfinite([actions.low, actions.high]).all():  # type: ignore[attr-defined]
+        if config.algorithm == "sac" and isinstance(actions, gym.spaces.Box) and not actions.is_bounded():
             raise ValueError(f"sac needs bounded actions, but {config.task} has {actions}")
         env.reset(seed=0)
         actions.seed(0)

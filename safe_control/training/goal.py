@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from safe_control.config import resolve
+from safe_control.config import needs_guidance, resolve
 from safe_control.policy import Floats
 from safe_control.settings import Constraint
 from safe_filters.costs import read_cost
@@ -34,6 +34,7 @@ class Goal:
         self.conditioned = next(
             (each.conditioned for each in self.enforced.values() if each.conditioned), None
         )
+        self.needs_guidance = needs_guidance(objective, self.enforced)
         self.discount = discount
         heads = [objective, *(_penalised(each, objective) for each in self.enforced.values())]
         names = {name for head in heads for name in head} | {str(c.signal) for c in self.measured.values()}

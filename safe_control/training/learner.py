@@ -21,6 +21,7 @@ class ArrayLearner(TorchLearner):
     """
 
     config: Any
+    module: Any
     multipliers: Multipliers
 
     def build(self) -> None:
@@ -87,7 +88,7 @@ class ArrayLearner(TorchLearner):
         self.optimiser.step()
 
     def snapshot(self) -> dict[str, Any]:
-        moments = convert_to_numpy(self.optimiser.state_dict()["state"])
+        moments: Any = convert_to_numpy(self.optimiser.state_dict()["state"])
         return {"module": self.net.get_state(), "optimiser": list(moments.items())}
 
     def resume(self, snapshot: dict[str, Any]) -> None:

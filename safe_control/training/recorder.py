@@ -43,7 +43,7 @@ class Recorder:
         progress: Callable[[Row], None] | None,
     ):
         self.config, self.task, self._progress = config, Task.of(config), progress
-        self._warm_start = start_from and start_from.checkpoint()
+        self._warm_start = start_from.checkpoint() if start_from else None
         if start_from and not self._warm_start:
             raise ValueError(f"cannot start from {start_from.folder}: it has no checkpoint")
         self.run = _reopen(folder, config) if resume else Run.create(folder, config)

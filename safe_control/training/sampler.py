@@ -1,7 +1,7 @@
 """Steps envs side by side and fills arrays, with no episode objects in between."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import gymnasium as gym
 import numpy as np
@@ -43,7 +43,7 @@ class Sampler:
         limits = [each.limit for each in goal.enforced.values() if each.conditioned]
         self._thresholds = goal.conditioned if vary_threshold else limits * 2
         self._space = envs[0].observation_space
-        self._flatten = gym.spaces.flatten.dispatch(type(self._space))  # type: ignore[attr-defined]
+        self._flatten: Any = gym.spaces.flatten.dispatch(type(self._space))
         self._width = gym.spaces.flatdim(self._space)
         self._observations = np.zeros((len(envs), self._width + bool(goal.conditioned)), np.float32)
         self._histories: list[list[list[float]]] = [[] for _ in envs]

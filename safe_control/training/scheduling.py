@@ -45,9 +45,11 @@ def run_on_ray(recorders: Sequence[Recorder]) -> None:
                 running[
                     task.options(**{key: int(n) for key, n in options.items()}).remote(recorder.job())
                 ] = recorder
-            for stream in ray.wait(list(running), timeout=1.0)[0]:
+            ready: list[Any] = ray.wait(list(running), timeout=1.0)[0]
+            for stream in ready:
                 try:
-                    running[stream].record(ray.get(next(stream)))
+                    update: Any = ray.get(next(stream))
+                    running[stream].record(update)
                 except StopIteration:
                     del running[stream]
                 except RayError as error:
