@@ -28,6 +28,7 @@ def evaluate(
     task_options: options.TaskOptions = None,
     filter_options: options.FilterOptions = None,
     stress: options.Stress = None,
+    envs: Annotated[int | None, typer.Option(help="Copies of your env that may share a process.")] = None,
     workers: options.Workers = None,
     address: Address = None,
     out: Annotated[
@@ -48,6 +49,7 @@ def evaluate(
             threshold=threshold,
             stress=options.pairs(stress),
             require=require or (),
+            envs=envs,
             workers=workers,
             address=address,
             out=out,

@@ -1,6 +1,7 @@
 """`evaluate`: one agent, held-out episodes, honest bounds."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from safe_control.evaluation.requirements import Requirement
@@ -27,6 +28,7 @@ def evaluate(
     task_options: Mapping[str, Any] | None = None,
     stress: Mapping[str, float] | None = None,
     require: str | Sequence[str] = (),
+    envs: int | None = None,
     workers: int | None = None,
     address: str | None = None,
     out: PathLike | None = None,
@@ -37,19 +39,21 @@ def evaluate(
     `policy` is a run, a mixture, an export, an RLlib checkpoint, a Stable-Baselines3 model or file, an ONNX
     file, "random", or a function from an observation to an action. `task` is a name, an env, or a function
     that makes one. `filter` is None (as trained), True (the env's own), False, options for the env's own,
-    a filter, or a function that makes one from the env. `stress` has the keys of `Stress`.
+    a filter, or a function that makes one from the env. `stress` has the keys of `Stress`. `envs` allows
+    that many copies of your env in one process, for batching.
     """
     requirements = [Requirement.parse(text) for text in ([require] if isinstance(require, str) else require)]
     seeds = held_out_seeds(episodes, seed)
-    subject = open_subject(policy, deterministic, threshold)
-    trial = subject.trial(task, task_options, filter, stress)
+    trial = open_subject(policy, deterministic, threshold).trial(task, task_options, filter, stress)
+    if envs is not None:
+        if envs < 1:
+            raise ValueError(f"envs must be 1 or more, not {envs}")
+        trial = replace(trial, envs=envs)
     if requirements or out is not None:
         sample = summarise(trial.run(seeds[:1]), trial.budgets)
         for requirement in requirements:
             requirement.check_name(sample)
     folder = None if out is None else claim_folder(out)
-    if workers is None and (callable(subject.source) or not isinstance(trial.scenario.task, str)):
-        workers = 1  # the caller's own objects stay in the caller's process unless asked
     with counting("episodes", episodes, progress) as advance:
         results = trial.run(seeds, workers, address, advance)
 

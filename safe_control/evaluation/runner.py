@@ -29,6 +29,7 @@ BLOCK = 50
 BLOCKS_IN_A_JOB = 20
 CLUSTER_JOBS = 64
 WORTH_WORKERS_SECONDS = 15.0
+SEPARATE_COPIES = ("safe_envs", "safe_control", "gymnasium")
 
 
 def held_out_seeds(episodes: int, seed: int = 0) -> range:
@@ -43,12 +44,18 @@ def held_out_seeds(episodes: int, seed: int = 0) -> range:
 
 @dataclass(frozen=True)
 class Trial:
-    """An agent in a scenario, with the budgets to measure and the seeds whose paths to keep."""
+    """An agent in a scenario, with the budgets to measure and the seeds whose paths to keep.
+
+    `envs` is how many copies of the env may run side by side in one process. A trial that holds the caller's
+    own objects `stays_here`, unless workers are asked for.
+    """
 
     make_agent: MakeAgent
     scenario: Scenario
     budgets: Mapping[str, Constraint] = field(default_factory=dict)
     traced: Sequence[int] = ()
+    envs: int | None = None
+    stays_here: bool = False
 
     def run(
         self,
@@ -64,7 +71,7 @@ class Trial:
             raise ValueError("workers cannot share one env: pass a function that makes it")
         parts: list[Episodes] = []
         if address is None and workers in (None, 1):
-            may_hand_over = workers is None and not self.scenario.borrowed and joblib.cpu_count() > 1
+            may_hand_over = workers is None and not self.stays_here and joblib.cpu_count() > 1
             with closing(self._blocks(seeds)) as blocks:
                 for part, seconds in blocks:
                     parts.append(part)
@@ -92,12 +99,21 @@ class Trial:
         with ExitStack() as stack:
             rigs = [stack.enter_context(self.scenario.rig())]
             agent = self.make_agent(rigs[0].env)
-            width = 1 if self.scenario.borrowed else min(agent.width, len(seeds))
+            width = min(agent.width, len(seeds), self._most_envs(rigs[0]))
             rigs += [stack.enter_context(self.scenario.rig()) for _ in range(width - 1)]
+            if len({id(rig.env.unwrapped) for rig in rigs}) < width:
+                raise ValueError(
+                    "a batch needs separate envs: pass a function that makes a new one each time"
+                )
             stack.enter_context(threadpool_limits(1))
             for block in _cut(seeds, BLOCK):
                 start = time.perf_counter()
                 yield self._run_block(agent, rigs, block), time.perf_counter() - start
+
+    def _most_envs(self, rig: Rig) -> int:
+        """Copies of an unknown env may share one simulation, as those on PyBullet's default client do."""
+        known = type(rig.env.unwrapped).__module__.partition(".")[0] in SEPARATE_COPIES
+        return self.envs or (BLOCK if known and not self.scenario.borrowed else 1)
 
     def _run_block(self, agent: Agent, rigs: list[Rig], seeds: Sequence[int]) -> Episodes:
         timed = hasattr(rigs[0].env.unwrapped, "control_period")

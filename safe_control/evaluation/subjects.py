@@ -38,12 +38,15 @@ class Subject:
     scenario: Scenario | None = None
     budgets: Mapping[str, Constraint] = field(default_factory=dict)
     own_filter: FilterSettings = field(default_factory=FilterSettings)
+    envs: int | None = None  # how many copies of its task it trained on at once
 
     def trained_as(self, config: Config) -> "Subject":
         settings = FilterSettings(kind=config.filter.kind, options=config.filter.options)
         # Training's correction penalty and choice of starts are left out, so that the modes compare.
         scenario = Scenario(config.task, config.task_options, settings if config.filtered else None)
-        return replace(self, scenario=scenario, budgets=config.stated(), own_filter=settings)
+        return replace(
+            self, scenario=scenario, budgets=config.stated(), own_filter=settings, envs=config.learning.envs
+        )
 
     def trial(
         self,
@@ -70,7 +73,9 @@ class Subject:
         scenario = Scenario(
             own.task if task is None else task, options, filter, Stress.parse(dict(stress or {}))
         )
-        return Trial(self.make_agent, scenario, self.budgets if same_task else {})
+        stays_here = callable(self.source) or not isinstance(scenario.task, str)
+        trial = Trial(self.make_agent, scenario, stays_here=stays_here)
+        return replace(trial, budgets=self.budgets, envs=self.envs) if same_task else trial
 
 
 def open_subject(source: Any, deterministic: bool = False, threshold: float | None = None) -> Subject:

@@ -77,7 +77,8 @@ def stress(
         for trial in methods[label]
     ]
     measured: dict[tuple[str, str], list[dict[str, Interval]]] = {}
-    workers = 1 if first.scenario.borrowed else workers
+    if first.scenario.borrowed or (workers is None and any(trial.stays_here for _, _, trial in jobs)):
+        workers = 1
     with counting("settings", len(jobs), progress) as advance:
         answers = parallel_map(
             partial(_rates, seeds), [trial for _, _, trial in jobs], workers, address, first.scenario.task

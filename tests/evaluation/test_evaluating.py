@@ -104,6 +104,14 @@ def test_the_callers_own_env_and_filter_are_used_and_left_open(monkeypatch):
     assert summary["violations"]["wall"]["smallest_margin"] == pytest.approx(0.1)
 
 
+def test_copies_of_an_env_that_share_a_simulation_are_not_batched():
+    shared, policy = Corridor(), steady_policy(0.5)
+    expected = safe_control.evaluate(policy, TASK, episodes=20, envs=8)["energy"]
+    assert safe_control.evaluate(policy, lambda: shared, episodes=20)["energy"] == pytest.approx(expected)
+    with pytest.raises(ValueError, match="separate envs"):
+        safe_control.evaluate(policy, lambda: shared, envs=8)
+
+
 def test_a_filter_cannot_be_shared_with_envs_that_it_does_not_read():
     with pytest.raises(ValueError, match="function that makes the filter"):
         safe_control.evaluate(full_speed, TASK, filter=Brake(gym.make(TASK), 0.1))

@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -14,6 +15,7 @@ def test_results_do_not_depend_on_the_workers_even_for_an_env_that_a_script_regi
     monkeypatch.setitem(gym.registry, "Mine-v0", gym.envs.registration.EnvSpec("Mine-v0", Corridor))
     mixture = Mixture([steady_policy(0.3), steady_policy(0.6)], [0.5, 0.5])
     trial = open_subject(mixture).trial("Mine-v0", filter=True, stress={"noise": 0.05, "push": 0.2})
+    trial = replace(trial, envs=8)
     alone = trial.run(range(130))
     assert len(set(alone["return"])) == 130
     assert trial.run(range(130), workers=2).records == alone.records

@@ -25,7 +25,9 @@ def mean_return(task, act, episodes=4):
 
 
 def evaluated(policy, task, deterministic=True):
-    return safe_control.evaluate(policy, task, episodes=4, deterministic=deterministic)["return"]["mean"]
+    return safe_control.evaluate(policy, task, episodes=4, deterministic=deterministic, envs=3)["return"][
+        "mean"
+    ]
 
 
 @pytest.mark.parametrize(
