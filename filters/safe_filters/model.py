@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from safe_filters.arrays import Floats, positive
+from safe_filters.pickling import WritableArrays
 
 if TYPE_CHECKING:
     from safe_filters.cuts import Cuts
@@ -39,7 +40,7 @@ class Uncertainty:
             raise ValueError(f"mass is a relative error and must be below 1, got {self.mass}")
 
 
-class Gauge(ABC):
+class Gauge(WritableArrays, ABC):
     """Measures constraints on true states, with no extra margin. Costs come from here."""
 
     names: tuple[str, ...]
@@ -52,7 +53,7 @@ class Gauge(ABC):
         """
 
 
-class Forecast(ABC):
+class Forecast(WritableArrays, ABC):
     """Judges plans. A plan is `horizon` actions laid end to end, shape (horizon * m,).
 
     A plan is safe if every margin holds at every physics step, and if the backup controller can keep them

@@ -8,6 +8,7 @@ import numpy as np
 
 from safe_filters import constraints as kinds
 from safe_filters.model import Constraint
+from safe_filters.pickling import WritableArrays
 from safe_filters.robot.actuation import each
 from safe_filters.robot.hulls import Hull, tabulate
 from safe_filters.robot.measuring import measure
@@ -24,9 +25,9 @@ ANGLE_BUFFER = 0.005  # rad
 RATE_BUFFER = 0.01  # of a speed or power limit
 
 
-class Binding:
+class Binding(WritableArrays):
     def __init__(self, robot: "Robot", constraints: Sequence[Constraint]):
-        self.robot, self.body = robot, robot.body
+        self.robot, self.body, self.probe = robot, robot.body, robot.probe
         self.names = kinds.names_of(constraints)
         self.functions: list[tuple[int, kinds.Margin]] = []
         self._obstacles = Obstacles(robot)

@@ -76,7 +76,7 @@ class RobotForecast(Forecast):
         return clone
 
     def begin(self, state: Floats) -> None:
-        if self._binding.body is not self._robot.body:  # the robot was read anew
+        if self._binding.probe is not self._robot.probe:  # the robot was read anew
             self._bind()
         self._path.states[0] = state
         if self._unlimited:
@@ -93,7 +93,7 @@ class RobotForecast(Forecast):
             return shortfall
         unlimited = self._check(self._unlimited, plan) if self._unlimited else 0.0
         if self._spread:
-            self._spread.add_to(self._path, plan)
+            self._spread.add_to(self._path, plan, self._robot.tree.joints["visited"])
         return max(unlimited, self._check(self._robot.tree, plan))
 
     def _check(self, tree: Tree, plan: Floats, ideal: bool = False) -> float:

@@ -31,7 +31,7 @@ class RobotGauge(Gauge):
     def __call__(self, states: Floats, actions: Floats | None = None) -> Floats:
         if actions is None and self._needs_actions:
             raise ValueError("a power limit is measured from the actions: pass them with the states")
-        if self._binding.body is not self._robot.body:  # the robot was read anew
+        if self._binding.probe is not self._robot.probe:  # the robot was read anew
             self._bind()
         self._binding.update(self._path)
         margins = np.empty((len(states), len(self.names)))

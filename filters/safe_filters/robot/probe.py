@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from safe_filters.arrays import Floats
+from safe_filters.pickling import WritableArrays
 from safe_filters.robot.body import Body
 from safe_filters.robot.mechanics import evaluate
 from safe_filters.robot.stepping import roll_out
@@ -18,7 +19,7 @@ class Terms(NamedTuple):
     poses: Records
 
 
-class Probe:
+class Probe(WritableArrays):
     def __init__(self, tree: Tree):
         self.tree, self.count = tree, len(tree.joints)
         width = int((tree.joints["mode"] >= TORQUE).sum())

@@ -128,6 +128,7 @@ class Robot(Model):
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         self.__dict__.update(attributes)
+        self.tree = self.probe.tree  # whose arrays are writable
         if self._source is not None and self._source[2] != os.getpid():
             self.detach()  # the same ids would mean another body here
 

@@ -6,12 +6,13 @@ combination of errors, and the same sum over the slopes tells the QP how that bo
 
 import numpy as np
 
-from safe_filters.arrays import Floats
+from safe_filters.arrays import Floats, Ints
+from safe_filters.pickling import WritableArrays
 from safe_filters.robot.stepping import roll_out
 from safe_filters.robot.tables import TORQUE, Path, Tree, new_path, new_work
 
 
-class MassSpread:
+class MassSpread(WritableArrays):
     def __init__(self, tree: Tree, mass_error: float, pushes: Floats, plan_size: int):
         """`pushes` bounds the torque that an outside force puts on each joint."""
         self._count, self._samples = len(tree.joints), tree.engine["substeps"][0] + 1
@@ -28,12 +29,12 @@ class MassSpread:
             self._trees.append(tree._replace(joints=joints))
         self._scratch = new_path(self._samples, self._count, plan_size)
 
-    def add_to(self, path: Path, plan: Floats) -> None:
+    def add_to(self, path: Path, plan: Floats, motor_order: Ints) -> None:
         """Add the bound to `path.errors`, and set its slopes, for a plan from the path's first state."""
         scratch, speeds, slopes = self._scratch, [], []
         scratch.states[0], scratch.poses[:, 0] = path.states[0], path.poses[0, 0]
         for tree in self._trees:
-            tree.joints["visited"] = self._trees[0].joints["visited"]
+            tree.joints["visited"] = motor_order
             roll_out(tree, scratch, self._work, plan, 1, False)
             speeds.append(scratch.states[:, self._count :].copy())
             slopes.append(scratch.slopes[:, self._count :].copy())

@@ -61,6 +61,17 @@ def test_a_used_filter_works_in_another_process_and_reads_no_body_there():
     assert b"reads no simulation" in done.stderr
 
 
+@pytest.mark.parametrize("control", ["torque", "velocity"])
+def test_a_used_filter_works_from_read_only_memory_as_on_ray(control):
+    with Arm("kuka", control) as arm:
+        guard, buffers = BarrierFilter(arm.robot, CONSTRAINTS, mass_error=0.1), []
+        expected = guard(guard.high).action
+        data = pickle.dumps(guard, 5, buffer_callback=buffers.append)
+        clone = pickle.loads(data, buffers=[bytes(buffer.raw()) for buffer in buffers])
+        clone.model.attach(arm.body, arm.client)
+        assert clone(guard.high).action.tolist() == expected.tolist()
+
+
 def test_scaled_deltas_on_a_subset_of_joints():
     with Arm("panda", "position", 20) as arm:
         names = [f"panda_joint{number}" for number in (4, 1, 2, 3, 5, 6, 7)]
