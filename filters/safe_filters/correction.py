@@ -7,6 +7,7 @@ import numpy as np
 
 from safe_filters.arrays import Floats, positive
 from safe_filters.constraints import ActionConstraint, names_of
+from safe_filters.cuts import clear_cuts
 from safe_filters.filter import Decision, SafetyFilter, Status
 from safe_filters.model import Constraint, Model, Uncertainty
 from safe_filters.projection import Projection
@@ -119,6 +120,11 @@ class ModelFilter(SafetyFilter):
             # Aiming at a far target slides along curved constraints for ever; aiming at the plan converges.
             aim = target if iteration < AIMED or self.horizon > 1 else plan
             plan = self._project(self.forecast.cuts, aim)
+            if plan is None and iteration and self.horizon == 1:
+                # Cuts that were made at other plans can contradict each other. Those of this plan alone may not.
+                clear_cuts(*self.forecast.cuts)
+                self.forecast.check(aim := self._tried)
+                plan = self._project(self.forecast.cuts, aim)
             if plan is None:
                 # Cuts ask for more than safety does, so a plan that nearly meets them may still pass.
                 plan = self._project(self.forecast.cuts, aim, soft=True)

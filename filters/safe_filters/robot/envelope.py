@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 POSES = 200
 SHORTEST_BRAKING = 0.04  # s
-MOTOR_SHARE = 0.6  # a held command brakes in jolts, which saturate motors and throw the other joints
+# A held command brakes in jolts, which saturate motors and throw the other joints. So motors brake gently.
+MOTOR_SHARE, MOTOR_PERIODS = 0.6, 3
 CORIOLIS_SHARE = 1.0  # of the spare torque, at full pace, in all but one motion in a hundred
 
 
@@ -50,7 +51,7 @@ def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats, Fl
         response = np.linalg.norm(inverse[:, None] @ jacobians, axis=-1).max(axis=(0, 1))
         drift = drift + uncertainty.push * robot.control_period * response / (1 - uncertainty.mass)
     spare *= (1 if mode == TORQUE else MOTOR_SHARE) / (1 + uncertainty.mass)
-    shortest = max(SHORTEST_BRAKING, robot.control_period)
+    shortest = max(SHORTEST_BRAKING, robot.control_period * (1 if mode == TORQUE else MOTOR_PERIODS))
     return Brakes(spare, _levers(robot), shortest, _pace(robot, poses[:24], spare)), drift, pushes
 
 
