@@ -7,5 +7,6 @@ episodes: 200
 constraints:
   energy: {at_most: 14.0}
   cost: {at_most: 1.0}
+filter: {correction_penalty: 0.1} # without it, an agent can settle for leaning on the filter
 multipliers: {caution: 5}
 learning: {batch: 1280, epochs: 6, gae: 0.8, initial_std: 0.4}

@@ -52,6 +52,7 @@ def loopback_only() -> Iterator[None]:
             "HOME": home,
             "PYTHONUSERBASE": site.getuserbase(),
             "RAY_AUTH_TOKEN": secrets.token_hex(32),  # in place of a file in the home folder
+            "RAY_worker_niceness": "0",  # by default, any other program would starve the workers
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "disabled",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",

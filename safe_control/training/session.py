@@ -1,5 +1,6 @@
 """The training process's side of a run: from an experiment config to a stream of updates."""
 
+import copy
 import logging
 import time
 from collections.abc import Iterator
@@ -60,7 +61,7 @@ def learn(job: Job) -> Iterator[Update]:
         algorithm = algorithm_config(config, job.task).build_algo()
         stack.callback(algorithm.stop)
         if job.checkpoint:
-            algorithm.resume(job.checkpoint)
+            algorithm.resume(copy.deepcopy(job.checkpoint))  # arrays that come through Ray are read-only
         elif job.warm_start:
             algorithm.warm_start(job.warm_start)
         saved = time.monotonic()

@@ -70,7 +70,7 @@ def test_runs_go_on_from_their_checkpoints_when_their_processes_die(cluster, tmp
         "import os, pathlib, gymnasium as gym\n"
         "class Fragile(gym.Wrapper):\n"
         "    def __init__(self, mark):\n"
-        "        super().__init__(gym.make('Pendulum-v1'))\n"
+        "        super().__init__(gym.make('Pendulum-v1', max_episode_steps=8))\n"
         "        self.mark, self.steps = pathlib.Path(mark), 0\n"
         "    def step(self, action):\n"
         "        self.steps += 1\n"
@@ -84,7 +84,7 @@ def test_runs_go_on_from_their_checkpoints_when_their_processes_die(cluster, tmp
     changes = {
         "task": "fragile:Fragile-v0",
         "task_options": {"mark": str(tmp_path / "died")},
-        "constraints": {},
+        "constraints": {"reward": {"at_least": 0}},
     }
     config = load_config(SMALL | changes | {"mode": "unconstrained", "resources": {"checkpoint_seconds": 0}})
     seen = []
