@@ -45,7 +45,8 @@ class ArrayLearner(TorchLearner):
         self.multipliers, self.progress = multipliers, progress
         self.generator = torch.Generator(self._device).manual_seed(seed)
         self.optimiser.param_groups[0]["lr"] = self.config.lr * self.annealing
-        self.net.observed.update(self.rows(rollout.observations))
+        if self.annealing == 1:  # later, a moving normaliser would shift the policy more than its steps do
+            self.net.observed.update(self.rows(rollout.observations))
         self.improve(rollout)
         self.net.keep_in_range()
         if not all(parameter.isfinite().all() for parameter in self.trained):
