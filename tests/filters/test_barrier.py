@@ -169,7 +169,7 @@ def test_self_collision_floor_and_tool_speed(control):
             ToolSpeedLimit(0.8, 11),
         ]
         tally = drive(
-            arm, constraints, lambda: arm.toward(np.array([0, 1.2, 0, -3.1, 0, 1, 0, 0.02, 0.02])), 2
+            arm, constraints, lambda: arm.toward(np.array([0, 1.2, 0, -3.1, 0, 1, 0, 0.02, 0.02])), 3
         )
         assert tally.violating_steps == 0, tally
         assert tally.smallest["self_collision"] < 0.012
