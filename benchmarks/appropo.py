@@ -20,9 +20,9 @@ app = typer.Typer()
 
 
 def search(oracle: RLlibOracle, target: Any) -> Approach:
-    start = time.perf_counter()
+    start = time.process_time()
     found = appropo(oracle, target)
-    print(f"feasible {found.feasible} after {found.rounds} rounds and {time.perf_counter() - start:.0f} s")
+    print(f"feasible {found.feasible} after {found.rounds} rounds and {time.process_time() - start:.0f} s")
     print(f"weights {found.mixture.weights.round(3)}, values {found.values}, errors {found.errors}")
     return found
 
@@ -34,9 +34,16 @@ def rover(seed: int = 0, out: Path | None = None, resume: bool = False) -> None:
         "task": "safe_control.cmdp.env:CMDP-v0",
         "task_options": {"problem": "rover"},
         "seed": seed,
-        "steps": 30_000,
-        "episodes": 1000,
-        "learning": {"discount": 1.0, "batch": 1024, "epochs": 4, "entropy": 0.01},
+        "steps": 60_000,
+        "learning": {
+            "hidden": [32],
+            "batch": 1024,
+            "minibatch": 512,
+            "epochs": 3,
+            "rate": 0.01,
+            "discount": 1.0,
+            "entropy": 0.1,
+        },
     }
     oracle = RLlibOracle(config, ["return", "failure"], out, resume=resume)
     mixture = search(oracle, lambda z: [z["failure"] <= 0.2, z["return"] >= -0.17]).mixture
@@ -48,7 +55,8 @@ def rover(seed: int = 0, out: Path | None = None, resume: bool = False) -> None:
 @app.command()
 def point_reach(seed: int = 0, out: Path | None = None, resume: bool = False) -> None:
     """Success of at least 90% within 4 J and a safety cost of 0.1. The check is 2,000 other episodes."""
-    config = {"task": "PointReach", "seed": seed, "steps": 40_000, "learning": {"batch": 1024, "epochs": 6}}
+    learning = {"batch": 1024, "epochs": 6, "gae": 0.8, "initial_std": 0.4}
+    config = {"task": "PointReach", "seed": seed, "steps": 30_000, "learning": learning}
     oracle = RLlibOracle(config, ["success", "energy", "cost"], out, resume=resume)
     found = search(oracle, lambda z: [z["success"] >= 0.9, z["energy"] <= 4.0, z["cost"] <= 0.1])
     measured = safe_control.evaluate(found.mixture, episodes=2000, workers=1)

@@ -44,12 +44,12 @@ def grid(side: int = 100, whole: bool = False) -> None:
     """A slippery grid with random rewards and 3 active constraints. --whole adds Clarabel on the whole LP."""
     rng, count = np.random.default_rng(0), side * side
     rewards = {name: rng.random((count, 4)) for name in ("gain", "a", "b", "c")}
-    start = time.perf_counter()
+    start = time.process_time()
     task = {"maximize": "gain", "constraints": {name: {"at_most": 35.0} for name in "abc"}}
     cmdp = from_arrays(grid_transitions(side, 0.1), rewards, np.full(count, 1 / count), 0.99, **task)
-    built = time.perf_counter()
+    built = time.process_time()
     solution = solve(cmdp)
-    solved = time.perf_counter()
+    solved = time.process_time()
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
         f"{count:,} states: built in {built - start:.2f} s, solved in {solved - built:.1f} s, {megabytes:.0f} MB"
@@ -59,7 +59,7 @@ def grid(side: int = 100, whole: bool = False) -> None:
         program = OccupancyProgram(cmdp, cmdp.discount)
         limits = [limit.excess(program.values) <= 0 for limit in cmdp.limits]
         gain = cp.Problem(cp.Maximize(program.values["gain"]), [program.flow, *limits]).solve(cp.CLARABEL)
-        seconds = time.perf_counter() - solved
+        seconds = time.process_time() - solved
         print(f"Clarabel: gain {gain} in {seconds:.1f} s, {seconds / (solved - built):.1f} times as long")
 
 

@@ -64,7 +64,7 @@ def appropo(
     # Trying the target on a stand-in finds its faults before any training.
     direction = best_mix([Response(None, np.zeros(len(objective)))], region).direction
     cache = [oracle.respond(objective if objective.any() else direction, None)]
-    slack, stuck = None, False
+    slack, failures = None, 0
     while True:
         tolerance = TOLERANCE * max(1.0, *(np.abs(response.returns).max() for response in cache))
         if slack is None:
@@ -76,15 +76,28 @@ def appropo(
         converged = slack is not None and not objective.any()
         if converged or len(cache) >= rounds:
             break
-        best = max(cache, key=lambda response: mix.direction @ response.returns)
-        response = oracle.respond(mix.direction, None if stuck else best)
-        # An exact oracle's failure to improve proves that no policy can. A learner's calls for a cold start.
-        improved = mix.direction @ (response.returns - best.returns) > tolerance / 100
+        # Every member ties for best in this direction, so the heaviest is the one to improve.
+        response = oracle.respond(mix.direction, None if failures % 3 == 2 else cache[mix.shares.argmax()])
+        best = max(mix.direction @ each.returns for each in cache)
+        improved = mix.direction @ response.returns > best + tolerance / 100
+        # An exact oracle's failure proves that no policy helps. A learner's second calls for a cold start.
         if converged := bool(response.errors is None and not improved):
             break
-        stuck = not improved and not stuck
+        failures = 0 if improved else failures + 1
         cache.append(response)
+    if slack is not None and not objective.any():
+        mix = _heaviest_that_suffice(cache, region, mix, tolerance / 4)
     return _confirm(oracle, region, cache, mix, tolerance, converged)
+
+
+def _heaviest_that_suffice(cache: list[Response], region: Region, mix: Mix, within: float) -> Mix:
+    """Inside the set the solver spreads weight over every policy, even poor ones that are not needed."""
+    order = np.argsort(-mix.shares)
+    for count in range(1, np.count_nonzero(mix.shares)):
+        fewer = best_mix([cache[k] for k in order[:count]], region)
+        if fewer.distance <= within:
+            return mix._replace(shares=np.bincount(order[:count], fewer.shares, len(cache)))
+    return mix
 
 
 def _objective(oracle: Oracle, maximize: str | None, minimize: str | None) -> Floats:

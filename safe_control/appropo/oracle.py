@@ -27,7 +27,7 @@ class Oracle(ABC):
 
     @abstractmethod
     def respond(self, weights: Floats, start: Response | None) -> Response:
-        """A policy that maximises weights . returns. `start` is the best one so far, or None to start cold."""
+        """A policy that maximises weights . returns. `start` is a good one so far, or None to start cold."""
 
     @abstractmethod
     def measure(self, mixture: Mixture) -> Response:

@@ -59,6 +59,15 @@ def test_one_return_is_optimised_over_a_ball():
     assert len(most.mixture.members) <= 3
 
 
+def test_policies_that_the_target_does_not_need_are_left_out():
+    """The first answer is (1, 0) and the second, (0, 1), is in the set by itself."""
+    oracle = ExactOracle(TRIANGLE)
+    answers = iter([oracle.respond(np.array(weights), None) for weights in ([1.0, 0], [0, 1.0])])
+    oracle.respond = lambda weights, start: next(answers)
+    found = appropo(oracle, lambda z: [z["y"] >= 0.5])
+    assert (found.rounds, found.values) == (2, {"x": 0, "y": 1})
+
+
 def test_running_out_of_rounds_is_not_a_proof():
     found = appropo(ExactOracle(TRIANGLE), ball([0.3, 0.3], 0.1), rounds=1)
     assert not found.feasible

@@ -65,3 +65,10 @@ def test_another_sweep_never_takes_the_folder(traced):
         safe_control.frontier(CONFIG, traced.folder, floors=FLOORS)
     with pytest.raises(ValueError, match="started with another sweep"):
         safe_control.frontier(CONFIG, traced.folder, floors=[0.3, 0.6], resume=True)
+
+
+def test_one_conditioned_run_gives_every_point(tmp_path):
+    traced = safe_control.frontier(CONFIG, tmp_path, budgets=[0.5, 3], conditioned=True, success=0.5)
+    thrifty, lavish = traced.result["modes"]["unconstrained"]["points"]
+    assert thrifty["run"] == lavish["run"] == "unconstrained-conditioned"
+    assert thrifty["energy"]["high"] < lavish["energy"]["low"]
