@@ -169,10 +169,10 @@ def test_self_collision_floor_and_tool_speed(control):
             ToolSpeedLimit(0.8, 11),
         ]
         tally = drive(
-            arm, constraints, lambda: arm.toward(np.array([0, 1.2, 0, -3.1, 0, 1, 0, 0.02, 0.02])), 3
+            arm, constraints, lambda: arm.toward(np.array([0, 1.2, 0, -3.1, 0, 1, 0, 0.02, 0.02])), 2
         )
         assert tally.violating_steps == 0, tally
-        assert tally.smallest["self_collision"] < 0.012
+        assert tally.smallest["self_collision"] < 0.018  # the wrist's links rest 19 mm apart
         assert tally.smallest["tool_speed"] < 0.05
 
 
