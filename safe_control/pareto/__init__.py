@@ -57,7 +57,7 @@ def frontier(
     if isinstance(source, str | Path) and Path(source, SETTINGS).exists():
         _refuse(chosen | senses | {"out": out}, "a stored sweep")
         stored = read_data(Path(source, SETTINGS))
-        experiment, sweep, out, resume = stored["config"], Sweep.parse(stored["sweep"]), source, True
+        experiment, sweep, out, resume = stored["experiment"], Sweep.parse(stored["sweep"]), source, True
     elif (experiment := _experiment(source)) is not None:
         _refuse(senses, "an experiment")
         sweep = Sweep.parse({"floors": floors, "budgets": budgets, "conditioned": conditioned})

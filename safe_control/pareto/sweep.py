@@ -70,7 +70,10 @@ class Sweep(Settings):
         for each in {each.mode: each for each in configs.values()}.values():
             training.check(each.changed(objective={"success": 1.0, "energy": -1.0}))
         config = config.changed(modes=list(dict.fromkeys(each.mode for each in configs.values())))
-        folder = open_study(SETTINGS, config, {"sweep": self.model_dump(mode="json")}, out, resume)
+        # Defaults depend on each run's objective, so the runs can be derived again only from what was given.
+        given = config.model_dump(mode="json", exclude_unset=True, exclude={"resources"})
+        settings = {"sweep": self.model_dump(mode="json"), "experiment": given}
+        folder = open_study(SETTINGS, config, settings, out, resume)
         with training_bars(configs, progress) as show:
             folders = [folder / name for name in configs]
             runs = training.train_many(

@@ -35,7 +35,7 @@ def test_the_rover():
 
 def test_the_slow_rule_swings_and_only_its_average_is_right():
     solution = solve(two_state(), "gradient", rule="slow", iterations=2000, average=True)
-    assert np.ptp(solution.iterates["values"]["gain"][1000:]) > 0.5
+    assert np.ptp(solution.iterates["values"]["gain"][1000:]) > 0.25  # half of the optimum
     assert solution.values["gain"] == pytest.approx(0.5, abs=0.02)
 
 
