@@ -96,7 +96,7 @@ def _heaviest_that_suffice(cache: list[Response], region: Region, mix: Mix, with
     for count in range(1, np.count_nonzero(mix.shares)):
         fewer = best_mix([cache[k] for k in order[:count]], region)
         if fewer.distance <= within:
-            return mix._replace(shares=np.bincount(order[:count], fewer.shares, len(cache)))
+            return mix._replace(shares=np.bincount(order[:count], fewer.shares, len(cache)).astype(float))
     return mix
 
 

@@ -25,6 +25,7 @@ class Iterate(NamedTuple):
     policy: Floats
     visits: Floats
     prices: Floats
+    weight: float  # how much the rule heeded this iterate, and so its share in an average
 
 
 def solve_gradient(
@@ -34,7 +35,7 @@ def solve_gradient(
     iterations: int = 5000,
     average: bool = False,
 ) -> Solution:
-    """The last iterate, or with `average` the policy that has the iterates' mean occupancy.
+    """The last iterate, or with `average` the policy that has the iterates' weighted mean occupancy.
 
     Without averaging, it stops early at a feasible iterate that duality proves to be nearly optimal.
     """
@@ -62,7 +63,7 @@ def solve_gradient(
 
     values, prices, total, proven = [], [], np.zeros(len(unit.actions)), False
     for last in islice(_ascend(unit, rewards, aims, discount, multipliers), iterations):
-        total += last.visits
+        total += last.weight * last.visits
         values.append([last.visits @ cmdp.rewards[name] for name in cmdp.used])
         prices.append(last.prices * ranges[0] / ranges[1:])
         if proven := bool(not average and len(values) % 10 == 0 and is_optimal(last)):
@@ -98,7 +99,7 @@ def _ascend(cmdp: CMDP, rewards: Floats, aims: Floats, discount: float, rule: Ru
         sensitivity = 2 * (typical_price + 0.01) * (1 + min(breached.max(initial=0.0) / 100, 5.0))
         prices = rule.update(sensitivity * excess)
         typical_price += 0.01 * (prices.max(initial=0.0) - typical_price)
-        yield Iterate(policy, visits, prices)
+        yield Iterate(policy, visits, prices, sensitivity)
 
         values = solver(cmdp.by_state(policy) @ rewards)
         advantages = rewards + discount * (cmdp.transitions @ values) - values[cmdp.pair_state]
