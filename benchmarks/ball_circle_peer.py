@@ -29,7 +29,7 @@ collector = FastCollector(
     policy, DummyVectorEnv([lambda: gym.make(task)] * 20), buffer, exploration_noise=True
 )
 steps, reached = 0, False
-while not reached and time.perf_counter() - start < allowed:
+while not steps or (not reached and time.perf_counter() - start < allowed):
     stats = collector.collect(n_episode=20)
     steps += stats["n/st"]
     reached = stats["rew"] >= 500 and stats["cost"] <= 10
