@@ -1,7 +1,7 @@
 # The main comparison on the cart-pole: swing up and hold, within the track and speed limits.
 task: CartPoleSwingUp
 modes: [unconstrained, lagrangian, filtered]
-seeds: [0, 1, 2]
+seeds: [31, 32, 33] # not the seeds that these settings were tuned on
 steps: 100000
 episodes: 200
 constraints:
