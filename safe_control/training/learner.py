@@ -11,6 +11,7 @@ from ray.rllib.utils.numpy import convert_to_numpy
 from torch import Tensor, distributed
 
 from safe_control.policy import Policy
+from safe_control.training.adam import Adam
 from safe_control.training.budgets import Multipliers
 from safe_control.training.sampler import Rollout
 
@@ -37,7 +38,7 @@ class ArrayLearner(TorchLearner):
 
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         self.trained = [each for each in self.module[module_id].parameters() if each.requires_grad]
-        self.optimiser = torch.optim.Adam(self.trained, config.lr, betas=(0.9, 0.99), eps=1e-6, fused=True)
+        self.optimiser = Adam(self.trained, config.lr)
         self.register_optimizer(module_id=module_id, optimizer=self.optimiser, params=self.trained)
 
     def learn(self, rollout: Rollout, multipliers: Multipliers, progress: float, seed: int) -> Policy:
@@ -75,18 +76,14 @@ class ArrayLearner(TorchLearner):
         return normalised(self.rows(self.multipliers.at(rollout.observations)))
 
     def descend(self, loss: Tensor) -> None:
-        for parameter in self.trained:
-            parameter.grad = None
-        loss.backward()
+        found = torch.autograd.grad(loss, self.trained, allow_unused=True)
+        parameters = [each for each, slope in zip(self.trained, found, strict=True) if slope is not None]
+        gradients = [slope for slope in found if slope is not None]
         if self.peers > 1:
-            gradients = [parameter.grad for parameter in self.trained if parameter.grad is not None]
             flat = torch.cat([gradient.ravel() for gradient in gradients]) / self.peers
             distributed.all_reduce(flat)
-            for gradient, mean in zip(
-                gradients, flat.split([each.numel() for each in gradients]), strict=True
-            ):
-                gradient.copy_(mean.view_as(gradient))
-        self.optimiser.step()
+            gradients = flat.split([each.numel() for each in gradients])
+        self.optimiser.apply(parameters, gradients)
 
     def snapshot(self) -> dict[str, Any]:
         moments: Any = convert_to_numpy(self.optimiser.state_dict()["state"])

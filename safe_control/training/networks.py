@@ -70,4 +70,4 @@ class Moments(nn.Module):
 
 def gaussian_log_density(noise: Tensor, log_std: Tensor) -> Tensor:
     """The log density of mean + std noise, summed over the first axis."""
-    return -(0.5 * noise.square() + (log_std + 0.5 * math.log(2 * math.pi))).sum(0)
+    return torch.addcmul(-0.5 * math.log(2 * math.pi) - log_std, noise, noise, value=-0.5).sum(0)

@@ -46,14 +46,17 @@ class PPOLearner(ArrayLearner):
         targets = self.net.returns.standardise(batch.returns)
         # Full steps along a gradient that has all but cancelled would swing the policy around its limits.
         region = self.trust_region(self.net.actor.parameters(), batch, min(2 * agreement, 1.0))
-        clip = self.config.clip_param
+        # min(ratio A, clip(ratio) A) is A times the ratio, capped on the side on which it would gain.
+        lowest = torch.where(mixed < 0, 1 - self.config.clip_param, 0.0)
+        highest = torch.where(mixed > 0, 1 + self.config.clip_param, torch.inf)
         entropy = self.config.entropy_coeff * self.annealing
-        for inputs, actions, before, advantage, target in self.minibatches(*batch[:3], mixed, targets):
+        columns = batch.inputs, batch.actions, batch.log_probabilities, mixed, lowest, highest, targets
+        for inputs, actions, before, advantage, low, high, target in self.minibatches(*columns):
             ratio = (self.net.log_probability(inputs, actions) - before).exp()
-            gain = torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
+            loss = self.critic_loss(inputs, target) - ratio.clamp(low, high) @ (advantage / len(advantage))
             if entropy:
-                gain = gain + entropy * self.net.action_distribution(inputs).entropy().mean()
-            self.descend(self.critic_loss(inputs, target) - gain)
+                loss = loss - entropy * self.net.action_distribution(inputs).entropy().mean()
+            self.descend(loss)
         region.move()  # clipping alone lets a rare, large cost throw the policy far
 
     def trust_region(self, parameters: Iterable[Tensor], batch: Batch, share: float = 1.0) -> TrustRegion:
@@ -87,7 +90,9 @@ class PPOLearner(ArrayLearner):
         count = max(steps // max(self.config.minibatch_size, self.peers), 1)
         for _ in range(self.config.num_epochs):
             order = self.share(torch.randperm(steps, generator=self.generator, device=self._device))
-            yield from zip(*(column[order].tensor_split(count) for column in columns), strict=True)
+            # Each column stays contiguous, which is how the networks read them.
+            shuffled = (column.t().index_select(-1, order).t() for column in columns)
+            yield from zip(*(column.tensor_split(count) for column in shuffled), strict=True)
 
 
 class LagrangianPPOConfig(ConstrainedConfig):
