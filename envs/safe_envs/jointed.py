@@ -34,6 +34,7 @@ class JointedTask(Task):
             scale=scale,
             link_damping=0,
             follow_changes=False,
+            trust_motor_order=True,
             **options,
         )
         self.markers = Markers(client)

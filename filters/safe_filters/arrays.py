@@ -1,5 +1,6 @@
 """Array types, and the check that users' numbers pass before anything uses them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,8 @@ def finite(value: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:
         raise ValueError(f"{name} must be numbers of shape {shape}, got {value!r}") from error
     if array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, got shape {array.shape}")
-    # A byte search is three times as fast as .all() on arrays this small.
-    if b"\0" in np.isfinite(array).tobytes():
+    # On arrays as small as an action, Python's sum is several times as quick as NumPy's test.
+    if not math.isfinite(sum(array.ravel().tolist())) and not np.isfinite(array).all():
         raise ValueError(f"{name} contains NaN or infinity: {array}")
     return array
 

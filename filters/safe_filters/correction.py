@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numba import njit
 
 from safe_filters.arrays import Floats, positive
 from safe_filters.constraints import ActionConstraint, names_of
@@ -20,6 +21,12 @@ RETREATS = (0.6, 0.25, 0.05, 0.0)  # where each retry starts, from the backup pl
 TAIL_WEIGHT = 0.03  # later actions of a plan only need to stay near their guess
 FEEDBACK_ROOM = 0.1  # of the range at each limit, which a robust plan's later actions leave for errors
 SNAP = 0.02  # a first action this near the proposed one, in action scales, is tried as proposed
+
+
+@njit(cache=True, _nrt=False)
+def _clip(plan: Floats, low: Floats, high: Floats, clipped: Floats) -> None:
+    for entry in range(len(plan)):
+        clipped[entry] = min(max(plan[entry], low[entry]), high[entry])
 
 
 class ModelFilter(SafetyFilter):
@@ -97,8 +104,7 @@ class ModelFilter(SafetyFilter):
         if plan is None:
             plan, status = self._retreat(self._tried, state)
         else:
-            size = len(self.low)
-            same = plan[:size].tobytes() == target[:size].tobytes()
+            same = plan.tobytes().startswith(target.tobytes()[: 8 * len(self.low)])
             status = Status.UNCHANGED if same else Status.CORRECTED
         # From an unsafe state, a forecast passes plans that lead back to safety. They are still not safe.
         return plan, Status.RELAXED if self.forecast.margin < 0 else status
@@ -109,7 +115,7 @@ class ModelFilter(SafetyFilter):
         If `target` is unsafe, `guess()` is checked next, so that the forecast can linearise near the answer.
         """
         plan: Floats | None = self._within_limits(target)
-        may_snap = self.horizon > 1
+        may_snap, size = self.horizon > 1, len(self.low)
         for iteration in range(ITERATIONS):
             assert plan is not None
             self._tried = plan
@@ -130,7 +136,6 @@ class ModelFilter(SafetyFilter):
                 plan = self._project(self.forecast.cuts, aim, soft=True)
             if plan is None:
                 break
-            size = len(self.low)
             if may_snap and (abs(plan[:size] - target[:size]) < SNAP * self.model.action_scale).all():
                 plan[:size], may_snap = target[:size], False
             plan = self._within_limits(plan)
@@ -145,7 +150,9 @@ class ModelFilter(SafetyFilter):
         return Decision(plan[: len(self.low)], status, self.forecast.margin, self.forecast.constraint)
 
     def _within_limits(self, plan: Floats) -> Floats:
-        return np.minimum(np.maximum(plan, self._low), self._high)
+        clipped = np.empty(len(plan))
+        _clip(plan, self._low, self._high, clipped)
+        return clipped
 
     def _retreat(self, failed: Floats, state: Floats) -> tuple[Floats, Status]:
         """Cuts made far from any safe plan can mislead, so start again ever nearer to the backup plan."""

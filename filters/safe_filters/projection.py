@@ -87,8 +87,10 @@ class Projection:
 
     def __call__(self, cuts: Cuts, target: Floats, soft: bool = False) -> Floats | None:
         """Return the plan nearest to `target` that meets the cuts, or None if the solver found none."""
-        values = {name: parameter.value for name, parameter in self.parameters.items()}
-        answer = self._solvers[soft](rows=cuts.rows, bounds=cuts.bounds, target=target, **values)
+        values = {"rows": cuts.rows, "bounds": cuts.bounds, "target": target}
+        for name, parameter in self.parameters.items():
+            values[name] = parameter.value
+        answer = self._solvers[soft].solve(values)
         return answer["plan"] if answer.solved else None
 
     def allows(self, plan: Floats, tolerance: float = 0.0) -> bool:

@@ -4,6 +4,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
+import arms
 from arms import Arm
 from referee import Referee
 from safe_filters import (
@@ -65,6 +66,22 @@ def test_motors_that_were_given_no_force_limit_are_safe_too():
     with Arm("panda", "velocity", 20) as arm:
         arm.efforts = [1e5] * 9  # PyBullet's default
         assert attack_arm(arm, "random", episodes=4).violating_steps == 0
+
+
+def test_a_wrongly_inferred_motor_order_is_never_trusted(monkeypatch):
+    # PyBullet reports these joints' limits but has no solver rows for them, which changes its order.
+    urdf = arms.random_urdf(3).replace('type="revolute"', 'type="continuous"', 2)
+    monkeypatch.setattr(arms, "random_urdf", lambda _: urdf)
+    with Arm(3, "velocity", 20) as doubted, Arm(3, "velocity", 20, trust_motor_order=True) as trusted:
+        assert attack_arm(trusted, "bang-bang", episodes=3).violating_steps > 0
+        assert attack_arm(doubted, "bang-bang", episodes=3).violating_steps == 0
+        assert not doubted.robot.order_is_confirmed
+
+
+def test_the_right_motor_order_is_confirmed_by_the_first_steps():
+    with Arm("kuka", "velocity", 20) as arm:
+        attack_arm(arm, "random", episodes=1, seconds=0.15)
+        assert arm.robot.order_is_confirmed
 
 
 def test_a_period_too_long_for_the_mass_error_is_refused():

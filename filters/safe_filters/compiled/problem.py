@@ -1,6 +1,7 @@
 """`compile_problem`, and the callable that it returns."""
 
 from collections import Counter
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -29,6 +30,10 @@ class CompiledProblem:
 
     def __call__(self, /, **values: ArrayLike) -> Answer:
         """Solve with each Parameter set to the keyword argument of its name."""
+        return self.solve(values)
+
+    def solve(self, values: dict[str, Any]) -> Answer:
+        """The same, from a dict."""
         theta = self._parameters.flatten(values)
         solution = self._dense(theta) if self._dense else FAILED
         if solution is FAILED:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from typing import Any
+from unittest.mock import patch
 
-from numba import njit, typeof
+from numba import config, njit, typeof
 
 # Kernels allocate nothing, so they need no reference counts, which would cost more than their arithmetic.
 _OPTIONS: dict[str, Any] = {
@@ -29,7 +30,9 @@ def direct(function: Any) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         if compiled is None:
-            compiled = function.compile(tuple(map(typeof, arguments)))
+            # Loops over a few joints are too short to gain from vectors, whose code crowds the cache.
+            with patch.object(config, "LOOP_VECTORIZE", 0):
+                compiled = function.compile(tuple(map(typeof, arguments)))
         return compiled(*arguments)
 
     return call

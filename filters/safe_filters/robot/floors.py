@@ -36,13 +36,19 @@ def exposure(tree: Tree, time: float) -> float:
     return min(time, 2 * tree.engine[0].dt * tree.engine[0].substeps)
 
 
+@entry_point
+def allowed(excess: float, progress: float) -> float:
+    """Return how far a cut lets a margin fall. One that fails must clear its floor, and some more."""
+    spare = excess - EXTRA * max(progress, 0.05)
+    return spare if excess < 0 else max(spare, 0.0)
+
+
 @kernel
 def cut(cuts: Cuts, path: Path, plan: Floats, buffer: float, excess: float, progress: float) -> None:
-    """Add the gradient as a cut. One that passes may not get worse; one that fails must clear its floor."""
+    """Add the gradient as a cut."""
     for c in range(len(plan)):
         path.gradient[c] /= buffer
-    spare = excess - EXTRA * max(progress, 0.05)
-    add_cut(cuts, path.gradient, spare if excess < 0 else max(spare, 0.0), plan)
+    add_cut(cuts, path.gradient, allowed(excess, progress), plan)
 
 
 @kernel

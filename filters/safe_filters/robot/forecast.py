@@ -16,8 +16,8 @@ from safe_filters.robot.braking import MOST_SAMPLES
 from safe_filters.robot.checking import NARROW, check_plan
 from safe_filters.robot.compiling import direct
 from safe_filters.robot.envelope import survey
-from safe_filters.robot.floors import EXTRA, RECOVERY, exposure, floor
-from safe_filters.robot.spread import MassSpread
+from safe_filters.robot.floors import RECOVERY, allowed, exposure, floor
+from safe_filters.robot.spread import MassSpread, OrderSpread
 from safe_filters.robot.tables import TORQUE, Tree, new_path, new_work
 from safe_filters.robot.tightening import tighten
 
@@ -34,13 +34,9 @@ class RobotForecast(Forecast):
     def __init__(
         self, robot: "Robot", constraints: Sequence[Constraint], horizon: int, uncertainty: Uncertainty
     ):
-        self._robot, self._constraints, self._horizon, self._uncertainty = (
-            robot,
-            constraints,
-            horizon,
-            uncertainty,
-        )
-        self._motors = robot.tree.joints["mode"].max() != TORQUE
+        self._robot, self._constraints = robot, constraints
+        self._horizon, self._uncertainty = horizon, uncertainty
+        self._motors = bool(robot.tree.joints["mode"].max() != TORQUE)
         self._bind()
         bounds = self._scene.bounds
         two_sided = (bounds["index"] >= len(robot.tree.joints)) | (bounds["high"] - bounds["low"] < NARROW)
@@ -54,10 +50,11 @@ class RobotForecast(Forecast):
         substeps, plan_size = int(robot.tree.engine["substeps"][0]), self._horizon * len(robot.low)
         self._path = binding.new_path(self._horizon * substeps + MOST_SAMPLES + 1, plan_size)
         self._path.errors[: substeps + 1] = self._errors = np.linspace(0, drift, substeps + 1)
-        mass_error, self._spread = self._uncertainty.mass, None
+        mass_error, self._masses = self._uncertainty.mass, None
         if mass_error or (self._motors and pushes.any()):
-            self._spread = MassSpread(robot.tree, mass_error, pushes, plan_size)
-        self._period = new_path(robot.tree.engine["substeps"][0] + 1, len(robot.tree.joints), len(robot.low))
+            self._masses = MassSpread(robot.tree, mass_error, pushes, plan_size)
+        self._orders = OrderSpread(robot.tree, plan_size) if self._motors else None
+        self._period = new_path(substeps + 1, len(robot.tree.joints), len(robot.low))
         self._work = new_work(len(robot.tree.joints))
         self._unlimited = None
         if self._motors and not robot.effort_is_known:
@@ -81,68 +78,63 @@ class RobotForecast(Forecast):
         self._path.states[0] = state
         if self._unlimited:
             self._unlimited.joints["visited"] = self._robot.tree.joints["visited"]
+        if self._orders and not self._robot.order_is_confirmed:
+            self._robot.order_is_confirmed = self._orders.confirms(state)
         self._binding.update(self._path)
         clear_cuts(*self.cuts)
 
     def check(self, plan: Floats) -> float:
-        self.margin, plan = math.inf, np.ascontiguousarray(plan, np.float64)
-        if self._spread:
-            self._path.errors[: len(self._errors)], self._path.error_slopes[:] = self._errors, 0.0
+        self.margin, plan, tree = math.inf, np.ascontiguousarray(plan, np.float64), self._robot.tree
+        if not (self._motors or self._masses):
+            return self._check(tree, plan)
+        self._path.errors[: len(self._errors)], self._path.error_slopes[:] = self._errors, 0.0
         # Ideal motors are cheap to check, and unlike saturated ones they tell the QP which way to go.
-        if self._motors and (shortfall := self._check(self._robot.tree, plan, ideal=True)):
+        if self._motors and (shortfall := self._check(tree, plan, ideal=True)):
             return shortfall
+        if self._orders and not self._robot.order_is_confirmed:
+            self._orders.add_to(self._path, plan, tree.joints["visited"])
         unlimited = self._check(self._unlimited, plan) if self._unlimited else 0.0
-        if self._spread:
-            self._spread.add_to(self._path, plan, self._robot.tree.joints["visited"])
-        return max(unlimited, self._check(self._robot.tree, plan))
+        if self._masses:
+            self._masses.add_to(self._path, plan, tree.joints["visited"])
+        return max(unlimited, self._check(tree, plan))
 
     def _check(self, tree: Tree, plan: Floats, ideal: bool = False) -> float:
         shortfall, margin, name, last = _check_plan(
             tree, self._scene, self._brakes, self._path, self._work, self.cuts, plan, self._horizon, ideal
         )
-        self._note(margin, name)
-        return max(shortfall, self._check_functions(plan, last)) if self._binding.functions else shortfall
-
-    def _note(self, margin: float, name: int) -> None:
         if margin <= self.margin:
             self.margin, self.constraint = margin, self._names[name]
+        return max(shortfall, self._check_functions(plan, last)) if self._binding.functions else shortfall
 
     def _check_functions(self, plan: Floats, last: int) -> float:
         """Check the user's margins at each sample, with gradients by finite differences."""
         states, times, shortfall = self._path.states[: last + 1], self._path.times[: last + 1], 0.0
-        progress = (times / times[-1]) ** 2
+        progress, drift = (times / times[-1]) ** 2, self._path.errors[len(self._errors) - 1]
         for name, margin in self._binding.functions:
-            values, buffer = (
-                np.array([margin(state.copy()) for state in states]),
-                margin.buffer * self._uncertainty.buffer,
-            )
+            values = np.array([margin(state.copy()) for state in states])
+            buffer = margin.buffer * self._uncertainty.buffer
             if not np.isfinite(values).all():
                 raise ValueError(
                     f"the margin {margin.name!r} gave NaN or infinity near the state {states[0]}"
                 )
-            self._note(float(values.min()), name)
+            if values.min() <= self.margin:
+                self.margin, self.constraint = float(values.min()), self._names[name]
             for entry, series in enumerate(values.T):
                 k = 1 + int(np.argmin(series[1:] - buffer * progress[1:]))
                 nudged = [margin(state)[entry] for state in states[k] + NUDGE * np.eye(states.shape[1])]
                 slope = (np.array(nudged) - series[k]) / NUDGE
-                error = (
-                    abs(slope)
-                    @ np.outer(
-                        [exposure(self._robot.tree, times[k]), 1], self._path.errors[len(self._errors) - 1]
-                    ).ravel()
-                )
+                error = abs(slope) @ np.append(exposure(self._robot.tree, times[k]) * drift, drift)
                 climb = RECOVERY if series[0] < 0 else 0.0
                 excess = (series[k] - error - floor(buffer, progress[k], series[0], climb)) / buffer
                 shortfall = max(shortfall, -excess)
-                spare = excess - EXTRA if excess < 0 else max(excess - EXTRA, 0.0)
-                add_cut(self.cuts, slope @ self._path.slopes[k] / buffer, spare, plan)
+                add_cut(self.cuts, slope @ self._path.slopes[k] / buffer, allowed(excess, 1.0), plan)
         return shortfall
 
     def backup(self, start: Floats | None = None) -> Floats:
         robot, width, given = self._robot, len(self._robot.low), 0 if start is None else len(start)
         plan, limits = np.empty((self._horizon, width)), np.array([robot.low, robot.high], np.float64)
         plan.ravel()[:given] = start
-        self._period.states[0] = self._path.states[0]
+        self._period.states[0], self._period.poses[:, 0] = self._path.states[0], self._path.poses[0, 0]
         scratch = self._period, self._work, np.empty((width, width + 1))
         _complete_plan(robot.tree, self._brakes, *scratch, limits, plan, given // width, self._motors)
         return plan.ravel()

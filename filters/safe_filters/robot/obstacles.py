@@ -1,6 +1,7 @@
 """The frames that the robot's joints do not move: its base, keep-out zones and other bodies."""
 
 import math
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from safe_filters.robot.tables import Records
 
 if TYPE_CHECKING:
     from safe_filters.robot.robot import Robot
+
+CENTER = attrgetter("_center")
 
 
 class Obstacles:
@@ -64,7 +67,7 @@ class Obstacles:
             base = self._robot.body.links[-1]
             turn = rotation(orientation) @ rotation(base.orientation).T
             poses["rotation"][:, 0], poses["shift"][:, 0] = turn, position - turn @ base.center
-        centers = [zone._center for zone in self._zones]
+        centers = list(map(CENTER, self._zones))
         if centers != self._centers:
             self._centers = poses["shift"][0, self._zone_frames] = centers
         for frame, body, link, reach in self._links:

@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from safe_filters.arrays import Floats
+from safe_filters.arrays import Floats, finite
 from safe_filters.pickling import WritableArrays
 from safe_filters.robot.body import Body
+from safe_filters.robot.compiling import direct
 from safe_filters.robot.mechanics import evaluate
 from safe_filters.robot.stepping import roll_out
 from safe_filters.robot.tables import BIAS, HELD, TORQUE, Path, Records, Tree, new_path, new_work
+
+_evaluate, roll = direct(evaluate), direct(roll_out)
 
 
 class Terms(NamedTuple):
@@ -28,7 +31,7 @@ class Probe(WritableArrays):
 
     def terms(self, positions: Floats, velocities: Floats | float = 0.0) -> Terms:
         self._path.states[0, : self.count], self._path.states[0, self.count :] = positions, velocities
-        evaluate(self.tree, self._path, self._work)
+        _evaluate(self.tree, self._path, self._work)
         work = self._work
         return Terms(
             work.mass.copy(), work.inverse.copy(), work.vectors[BIAS].copy(), self._path.poses[0].copy()
@@ -37,7 +40,8 @@ class Probe(WritableArrays):
     def hold(self, state: Floats, action: Floats, ideal: bool = False) -> Path:
         """Return the path of one control period. The next call overwrites it."""
         self._path.states[0] = state
-        roll_out(self.tree, self._path, self._work, action, 1, ideal)
+        plan = finite(action, "action", self._path.gradient.shape)
+        roll(self.tree, self._path, self._work, plan, 1, ideal)
         return self._path
 
 

@@ -49,6 +49,7 @@ class Robot(Model):
         position_gain: float = 0.1,
         link_damping: float | None = None,
         follow_changes: bool = True,
+        trust_motor_order: bool = False,
     ):
         self._actuation = control, joints, passive, effort, scale, offset, delta, action_space
         self._timing = control_period, positive(position_gain, "position_gain")
@@ -57,6 +58,7 @@ class Robot(Model):
         if link_damping is not None:
             self._dampings = [positive(link_damping, "link_damping", or_zero=True)]
         self._follow_changes, self.effort_is_known = follow_changes, effort is not None
+        self._order_is_known = trust_motor_order
         self.low, self.high = self._read(body, _client_number(client_id))
         self.state_size = 2 * len(self.body.movable)
         self.action_scale = self._action_scale()
@@ -151,6 +153,7 @@ class Robot(Model):
             if read_body(body, client).movable != self.body.movable:
                 raise ValueError(f"body {body} is no longer the robot that this model was made for")
             self._read(body, client)
+        self.order_is_confirmed = self._order_is_known
         self.base_pose = pybullet.getBasePositionAndOrientation(body, client)
         population = pybullet.getNumBodies(client), pybullet.getNumConstraints(client)
         if population != self._population:
@@ -162,10 +165,11 @@ class Robot(Model):
             joints = pybullet.getJointStates(body, self.body.movable, client)
         except pybullet.error as error:
             raise ValueError(f"cannot read body {body} of simulation {client}: {error}") from error
-        values = [joint[0] for joint in joints] + [joint[1] for joint in joints]
+        positions, speeds, _, _ = zip(*joints, strict=True)
+        values = positions + speeds
         if not math.isfinite(sum(values)):
             raise ValueError(f"the simulator's joint state contains NaN or infinity: {values}")
-        return np.array(values)
+        return np.array(values, np.float64)
 
     def gauge(self, constraints: Sequence[Constraint]) -> Gauge:
         return RobotGauge(self, constraints)

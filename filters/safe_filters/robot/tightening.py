@@ -9,7 +9,7 @@ from safe_filters.model import Uncertainty
 from safe_filters.robot.actuation import TOP_SPEED
 from safe_filters.robot.binding import RATE_BUFFER, Binding
 from safe_filters.robot.braking import Brakes
-from safe_filters.robot.floors import EXTRA
+from safe_filters.robot.floors import EXTRA, exposure
 from safe_filters.robot.probe import random_poses
 from safe_filters.robot.stepping import LARGEST_TURN
 from safe_filters.robot.tables import BOUND, PASSIVE, TORQUE, Scene
@@ -51,7 +51,7 @@ def tighten(
             f"a constraint depends on {robot.body.joint_names(adrift)}, which is passive and cannot brake: "
             "leave it out with the constraint's links or joints, or describe the system by Dynamics"
         )
-    lead = np.where(bounds["index"] < count, 2 * robot.control_period, 1.0)
+    lead = np.where(bounds["index"] < count, exposure(robot.tree, np.inf), 1.0)
     room = (
         (bounds["high"] - bounds["low"]) / 2
         - (1 + EXTRA) * bounds["buffer"]
