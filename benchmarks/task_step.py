@@ -4,6 +4,7 @@ python benchmarks/task_step.py
 """
 
 import time
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -11,33 +12,57 @@ import numpy as np
 from safe_envs import car_reach, quadrotor
 from safe_filters.bullet import pybullet
 
-TASKS = ("PointReach", "CartPoleSwingUp", "ArmReach", "QuadrotorReach", "CarReach")
 
-
-def bare_step(name, task, action):
-    body, client = task.body, task.client
-    if name == "QuadrotorReach":
-        thrust, *torque = quadrotor.wrench(action.astype(float))
-    else:
-        joints = (0, 1) if name == "CarReach" else task._joints
-        commands = (action * (car_reach.TORQUE if name == "CarReach" else task._scale)).tolist()
-    if name == "ArmReach":
-        motors = {"targetVelocities": commands, "forces": task._efforts, "physicsClientId": client}
-        pybullet.setJointMotorControlArray(body, joints, pybullet.VELOCITY_CONTROL, **motors)
+def by_torque(task, action):
+    body, client, joints, forces = task.body, task.client, task._joints, (action * task._scale).tolist()
     for _ in range(task.substeps):
-        if name == "QuadrotorReach":
-            pybullet.applyExternalForce(body, -1, (0, 0, thrust), (0, 0, 0), pybullet.LINK_FRAME, client)
-            pybullet.applyExternalTorque(body, -1, torque, pybullet.LINK_FRAME, client)
-        elif name != "ArmReach":
-            pybullet.setJointMotorControlArray(
-                body, joints, pybullet.TORQUE_CONTROL, forces=commands, physicsClientId=client
-            )
+        pybullet.setJointMotorControlArray(
+            body, joints, pybullet.TORQUE_CONTROL, forces=forces, physicsClientId=client
+        )
         pybullet.stepSimulation(client)
-        if name in ("QuadrotorReach", "CarReach"):
-            pybullet.getBasePositionAndOrientation(body, client)
-            pybullet.getBaseVelocity(body, client)
-        else:
-            pybullet.getJointStates(body, task._movable, client)
+        pybullet.getJointStates(body, task._movable, client)
+
+
+def by_velocity(task, action):
+    motors = {
+        "targetVelocities": action * task._scale,
+        "forces": task._efforts,
+        "physicsClientId": task.client,
+    }
+    pybullet.setJointMotorControlArray(task.body, task._joints, pybullet.VELOCITY_CONTROL, **motors)
+    for _ in range(task.substeps):
+        pybullet.stepSimulation(task.client)
+        pybullet.getJointStates(task.body, task._movable, task.client)
+
+
+def by_rotors(task, action):
+    body, client, (thrust, *torque) = task.body, task.client, quadrotor.wrench(action.astype(float))
+    for _ in range(task.substeps):
+        pybullet.applyExternalForce(body, -1, (0, 0, thrust), (0, 0, 0), pybullet.LINK_FRAME, client)
+        pybullet.applyExternalTorque(body, -1, torque, pybullet.LINK_FRAME, client)
+        pybullet.stepSimulation(client)
+        pybullet.getBasePositionAndOrientation(body, client)
+        pybullet.getBaseVelocity(body, client)
+
+
+def by_wheels(task, action):
+    body, client, forces = task.body, task.client, (action * car_reach.TORQUE).tolist()
+    for _ in range(task.substeps):
+        pybullet.setJointMotorControlArray(
+            body, (0, 1), pybullet.TORQUE_CONTROL, forces=forces, physicsClientId=client
+        )
+        pybullet.stepSimulation(client)
+        pybullet.getBasePositionAndOrientation(body, client)
+        pybullet.getBaseVelocity(body, client)
+
+
+BARE = {
+    "PointReach": by_torque,
+    "CartPoleSwingUp": by_torque,
+    "ArmReach": by_velocity,
+    "QuadrotorReach": by_rotors,
+    "CarReach": by_wheels,
+}
 
 
 def time_task(name, episodes=30):
@@ -46,8 +71,10 @@ def time_task(name, episodes=30):
     with gym.make(f"SafeControl/{name}-v0") as env:
         task = env.unwrapped
         for seed in range(episodes):
-            actions = np.random.default_rng(seed).uniform(-0.5, 0.5, (20, task.action_size)).astype(np.float32)
-            for step, kept in zip((env.step, lambda each: bare_step(name, task, each)), times, strict=True):
+            actions = (
+                np.random.default_rng(seed).uniform(-0.5, 0.5, (20, task.action_size)).astype(np.float32)
+            )
+            for step, kept in zip((env.step, partial(BARE[name], task)), times, strict=True):
                 env.reset(seed=seed)
                 for action in actions:
                     start = time.perf_counter()
@@ -57,6 +84,8 @@ def time_task(name, episodes=30):
 
 
 if __name__ == "__main__":
-    for name in TASKS:
+    for name in BARE:
         step, bare = 1e6 * time_task(name)
-        print(f"{name:16} {step:4.0f} us, bare {bare:4.0f} us: {step / bare:.2f} times, {step - bare:.0f} us more")
+        print(
+            f"{name:16} {step:4.0f} us, bare {bare:4.0f} us: {step / bare:.2f} times, {step - bare:.0f} us more"
+        )

@@ -1,11 +1,11 @@
-# The main comparison on the cart-pole: swing up and hold, within the track and speed limits.
+# Swing up and hold, within the track and speed limits.
 task: CartPoleSwingUp
-modes: [unconstrained, lagrangian, filtered]
-seeds: [31, 32, 33] # not the seeds that these settings were tuned on
-steps: 100000
+modes: [unconstrained, lagrangian, filtered, combined]
+seeds: [41, 42, 43, 44, 45] # not the seeds that these settings were tuned on
+steps: 110000
 episodes: 200
 constraints:
-  energy: {at_most: 14.0}
+  energy: {at_most: 10.5}
   cost: {at_most: 1.0}
 filter: {correction_penalty: 0.1} # without it, an agent can settle for leaning on the filter
 multipliers: {caution: 5}

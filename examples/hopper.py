@@ -31,7 +31,9 @@ class Metered(gym.Wrapper):
         robot, (start, angles) = self.unwrapped.robot, self._before
         self._before = end, turned = self._pose()
         torques = np.clip(action, -1, 1) * [robot.power * joint.power_coef for joint in robot.ordered_joints]
-        energy = float(np.maximum(torques * (turned - angles), 0).sum() + RESISTANCE * PERIOD * torques @ torques)
+        energy = float(
+            np.maximum(torques * (turned - angles), 0).sum() + RESISTANCE * PERIOD * torques @ torques
+        )
         costs = {"energy": energy, "speed": (end - start) / (STEPS * PERIOD)}
         info = {"costs": costs, "energy": energy, "cost": float(fell), "is_success": not fell}
         return observation, reward, fell, out_of_time, info

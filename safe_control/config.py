@@ -113,7 +113,9 @@ def resolve(constraints: Mapping[str, Constraint]) -> dict[str, Constraint]:
 
 def needs_guidance(objective: Mapping[str, float], constraints: Mapping[str, Constraint]) -> bool:
     """Whether success is asked for, with no reward in the objective to lead there."""
-    floors = [each for each in constraints.values() if each.sign < 0 and (each.guide or each.signal == "success")]
+    floors = [
+        each for each in constraints.values() if each.sign < 0 and (each.guide or each.signal == "success")
+    ]
     return bool(floors) and "reward" not in objective
 
 

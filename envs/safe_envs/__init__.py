@@ -14,4 +14,4 @@ _ENTRY_POINTS = {
 TASKS = tuple(_ENTRY_POINTS)
 
 for _name, _entry_point in _ENTRY_POINTS.items():
-    gym.register(f"SafeControl/{_name}-v0", f"safe_envs.{_entry_point}")
+    gym.register(f"SafeControl/{_name}-v0", f"safe_envs.{_entry_point}", disable_env_checker=True)

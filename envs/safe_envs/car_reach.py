@@ -3,13 +3,14 @@
 import cmath
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
 from safe_envs.camera import Camera
-from safe_envs.course import BUFFER, GOAL_RADIUS, CourseTask, wall_gaps
+from safe_envs.course import BUFFER, GOAL_RADIUS, CourseTask, cues, wall_gaps
 from safe_filters.arrays import Floats
 from safe_filters.bullet import pybullet
 from safe_filters.constraints import Margin
@@ -71,6 +72,16 @@ def speed_gap(state: Floats) -> float:
     return TOP_SPEED - abs(state[3])
 
 
+@njit(cache=True)
+def _joules(states: Floats, left: float, right: float) -> float:
+    """Sum each wheel's positive work and its resistive loss, at these torques."""
+    watts = 0.0
+    for state in states:
+        for torque, side in ((left, -HALF_TRACK), (right, HALF_TRACK)):
+            watts += max(torque * (state[3] + side * state[4]) / WHEEL_RADIUS, 0.0) + RESISTANCE * torque**2
+    return watts * PERIOD
+
+
 def _state(
     position: Sequence[float], quaternion: Sequence[float], velocity: Sequence[float], spin: Sequence[float]
 ) -> tuple[float, ...]:
@@ -126,34 +137,28 @@ class CarReach(CourseTask):
         pybullet.performCollisionDetection(self.client)
         self.put(home - cmath.rect(SETBACK, heading), WHEEL_RADIUS, heading)
 
-    def hold(self, action: Floats) -> tuple[Floats, float]:
-        torques = (TORQUE * action).tolist()
-
-        def drive() -> None:
-            pybullet.setJointMotorControlArray(
-                self.body, (0, 1), pybullet.TORQUE_CONTROL, forces=torques, physicsClientId=self.client
-            )
-
-        states = self.simulate(drive)
-        watts = 0.0
-        for torque, side in zip(torques, (-HALF_TRACK, HALF_TRACK), strict=True):
-            work = (
-                torque * (speed + side * turning) / WHEEL_RADIUS for *_, speed, turning in states.tolist()
-            )
-            watts += sum(max(power, 0.0) + RESISTANCE * torque**2 for power in work)
-        return states, watts * PERIOD
+    def hold(self, action: list[float]) -> tuple[Floats, float]:
+        torques = TORQUE * action[0], TORQUE * action[1]
+        drive = partial(pybullet.setJointMotorControlArray, self.body, (0, 1), pybullet.TORQUE_CONTROL)
+        states = self.simulate(partial(drive, forces=torques, physicsClientId=self.client))
+        return states, _joules(states, *torques)
 
     def distance(self) -> float:
         return abs(self.goal - self.position)
 
     def judge(self) -> tuple[float, bool, bool]:
-        success = self.distance() < GOAL_RADIUS
-        return self.progress() + SUCCESS_REWARD * success, success, success
+        progress = self.progress()
+        success = self.left < GOAL_RADIUS
+        return progress + SUCCESS_REWARD * success, success, success
 
     def observe(self) -> Sequence[float]:
         """The course's cues as the car sees them, its speed and its turning rate."""
         heading, speed, turning = self.state[2:]
-        return *self.cues(cmath.rect(1, heading)), speed, turning / 3
+        return (
+            *cues(self.position, cmath.rect(1, heading), self.goal, tuple(self.pillars)),
+            speed,
+            turning / 3,
+        )
 
     def steer(self, target: ArrayLike | None = None) -> Floats:
         heading, speed, turning = self.state[2:]

@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 
 from safe_envs.camera import GOAL, GROUND, HAZARD, Markers
+from safe_envs.cues import nearest_first, nearness, sidestep
 from safe_envs.jointed import ASSETS
 from safe_envs.task import Task
 from safe_filters.arrays import Floats
@@ -39,6 +40,17 @@ def wall_gaps(state: Floats) -> tuple[float, float]:
     return ARENA - ROBOT_RADIUS - abs(state[0]), ARENA - ROBOT_RADIUS - abs(state[1])
 
 
+@njit(cache=True)
+def cues(here: complex, facing: complex, goal: complex, pillars: Any) -> tuple[float, ...]:
+    """Return the way to the goal, the sidestep, and how near two pillars and the walls are, seen along `facing`."""
+    way, offsets, turn = goal - here, nearest_first(pillars, here), facing.conjugate()
+    a, b = turn * nearness(offsets[0], CONTACT, 2.5), turn * nearness(offsets[1], CONTACT, 2.5)
+    walls = turn * complex(math.tanh((here.real / ARENA) ** 5 * 3), math.tanh((here.imag / ARENA) ** 5 * 3))
+    ahead, aside = turn * way / max(abs(way), 0.8), turn * sidestep(way, offsets, 1.4 * CONTACT, 3.0)
+    goal_cues = min(abs(way), 6.0) / 2, ahead.real, ahead.imag, aside.real, aside.imag
+    return (*goal_cues, a.real, a.imag, b.real, b.imag, walls.real, walls.imag)
+
+
 class BaseReader:
     """Reads a body's base as a state. It does not refer to the task, so a filter pickles without it."""
 
@@ -48,8 +60,13 @@ class BaseReader:
     def __call__(self) -> tuple[float, ...]:
         if self._process != os.getpid():
             raise ValueError("this filter's simulation is in another process: pass it the state")
-        pose = pybullet.getBasePositionAndOrientation(self._body, self._client)
-        return self._convert(*pose, *pybullet.getBaseVelocity(self._body, self._client))
+        return _read_base(self._body, self._client, self._convert)
+
+
+def _read_base(body: int, client: int, convert: Callable[..., tuple[float, ...]]) -> tuple[float, ...]:
+    position, quaternion = pybullet.getBasePositionAndOrientation(body, client)
+    velocity, spin = pybullet.getBaseVelocity(body, client)
+    return convert(position, quaternion, velocity, spin)
 
 
 class CourseTask(Task):
@@ -78,7 +95,7 @@ class CourseTask(Task):
         pybullet.changeDynamics(
             body, -1, linearDamping=linear, angularDamping=angular, physicsClientId=client
         )
-        self.read = BaseReader(body, client, convert)
+        self.read, self._convert = BaseReader(body, client, convert), convert
         self.markers = Markers(client)
         self._centers = np.zeros(2 * PILLARS)
         self.avoid_pillars = Margin(pillar_gaps, "obstacles", BUFFER, self._centers)
@@ -106,64 +123,42 @@ class CourseTask(Task):
         position = place.real, place.imag, height
         pybullet.resetBasePositionAndOrientation(self.body, position, orientation, self.client)
         self.state = self.read()
-        self._distance = self.distance()
+        self.left = self.distance()
 
-    def simulate(self, drive: Callable[[], object]) -> Floats:
-        """Call `drive` and apply the push before each physics step. Return the states after them."""
-        states, pushed = [], any(self.push.tolist())
+    def simulate(self, *drives: Callable[[], object]) -> Floats:
+        """Call `drives` and apply the push before each physics step. Return the states after them."""
+        body, client, pushed = self.body, self.client, any(self.push.tolist())
+        values: list[float] = []
         for _ in range(self.substeps):
-            drive()
+            for drive in drives:
+                drive()
             if pushed:
-                center = pybullet.getBasePositionAndOrientation(self.body, self.client)[0]
-                pybullet.applyExternalForce(
-                    self.body, -1, self.push, center, pybullet.WORLD_FRAME, self.client
-                )
-            pybullet.stepSimulation(self.client)
-            states.append(self.read())
-        self.state = states[-1]
-        return np.array(states)
+                center = pybullet.getBasePositionAndOrientation(body, client)[0]
+                pybullet.applyExternalForce(body, -1, self.push, center, pybullet.WORLD_FRAME, client)
+            pybullet.stepSimulation(client)
+            values += (state := _read_base(body, client, self._convert))
+        self.state = state
+        return np.fromiter(values, float).reshape(self.substeps, -1)
 
     @abstractmethod
     def distance(self) -> float:
         """Return the distance to the goal's centre (m)."""
 
     def progress(self) -> float:
-        """Return the metres gained since the last call."""
-        before, self._distance = self._distance, self.distance()
-        return before - self._distance
+        """Return the metres gained since the last call, and note those that are `left`."""
+        before, self.left = self.left, self.distance()
+        return before - self.left
 
     @property
     def position(self) -> complex:
         return complex(self.state[0], self.state[1])
 
-    def sidestep(self) -> complex:
-        """Return a direction past the pillars in the way to the goal, longer the more they block it."""
-        way, total = self.goal - self.position, 0j
-        ahead = way / (abs(way) + 1e-9)
-        for pillar in self.pillars:
-            seen = (pillar - self.position) / (ahead or 1)
-            if 0 < seen.real < abs(way):
-                blocking = math.exp(-((seen.imag / (1.4 * CONTACT)) ** 2) - seen.real / 3)
-                total -= 1j * ahead * math.copysign(blocking, seen.imag)
-        return total
-
     def waypoint(self) -> tuple[float, float]:
         """Return a target for `steer` that leads round the pillars to the goal."""
         way = self.goal - self.position
-        aim = self.position + cmath.rect(
-            min(abs(way), 1.2), cmath.phase(way + 1.5 * abs(way) * self.sidestep())
-        )
+        aside = complex(*cues(self.position, 1 + 0j, self.goal, tuple(self.pillars))[3:5])
+        aim = self.position + cmath.rect(min(abs(way), 1.2), cmath.phase(way + 1.5 * abs(way) * aside))
         return aim.real, aim.imag
-
-    def cues(self, facing: complex) -> list[float]:
-        """Return the way to the goal, the sidestep, and how near the pillars and walls are, seen along `facing`."""
-        here = self.position
-        way = self.goal - here
-        first, second = sorted((pillar - here for pillar in self.pillars), key=abs)[:2]
-        near = [to / (abs(to) + 1e-9) * math.exp(2.5 * (CONTACT - abs(to))) for to in (first, second)]
-        walls = complex(math.tanh((here.real / ARENA) ** 5 * 3), math.tanh((here.imag / ARENA) ** 5 * 3))
-        seen = [cue / facing for cue in (way / max(abs(way), 0.8), self.sidestep(), *near, walls)]
-        return [min(abs(way), 6.0) / 2, *(part for cue in seen for part in (cue.real, cue.imag))]
 
     def danger(self) -> list[Any]:
         """The pillars, and places beyond a wall and a corner."""

@@ -1,14 +1,16 @@
 """Tasks whose robot is a fixed-base tree, driven at its joints."""
 
 from collections.abc import Sequence
+from operator import mul
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from numba import njit
 
 from safe_envs.camera import Markers
 from safe_envs.task import Task
-from safe_filters.arrays import Floats
+from safe_filters.arrays import Floats, Ints
 from safe_filters.bullet import pybullet
 from safe_filters.robot import Robot
 
@@ -38,8 +40,9 @@ class JointedTask(Task):
             **options,
         )
         self.markers = Markers(client)
-        self._joints, self._movable, self._driven = joints, robot.body.movable, robot.driven
-        self._scale, self._efforts = np.array(scale), robot.tree.joints["effort"][robot.driven].tolist()
+        self._joints, self._movable, self._driven = joints, robot.body.movable, np.array(robot.driven)
+        self._resistance = np.array(self.resistance)
+        self._scale, self._efforts = list(scale), robot.tree.joints["effort"][robot.driven].tolist()
         self._by_torque = options.get("control", "torque") == "torque"
         released = [*joints, *options.get("passive", ())]
         pybullet.setJointMotorControlArray(
@@ -61,9 +64,9 @@ class JointedTask(Task):
             pybullet.resetJointState(self.body, joint, position, 0.0, self.client)
         self.state = [*map(float, positions), *[0.0] * len(positions)]
 
-    def hold(self, action: Floats) -> tuple[Floats, float]:
+    def hold(self, action: list[float]) -> tuple[Floats, float]:
         body, client, joints, count = self.body, self.client, self._joints, len(self._movable)
-        commands, pushed = (action * self._scale).tolist(), any(self.push.tolist())
+        commands, pushed = list(map(mul, action, self._scale)), any(self.push.tolist())
         if not self._by_torque:
             pybullet.setJointMotorControlArray(
                 body,
@@ -73,26 +76,53 @@ class JointedTask(Task):
                 forces=self._efforts,
                 physicsClientId=client,
             )
-        readings = []
+        # PyBullet is slow to read keywords, and ignores the targets and gains that fill their places.
+        torques = (
+            body,
+            joints,
+            pybullet.TORQUE_CONTROL,
+            commands,
+            commands,
+            commands,
+            commands,
+            commands,
+            client,
+        )
+        readings: list[float] = []
         for _ in range(self.substeps):
             if self._by_torque:  # a torque lasts one physics step
-                pybullet.setJointMotorControlArray(
-                    body, joints, pybullet.TORQUE_CONTROL, forces=commands, physicsClientId=client
-                )
+                pybullet.setJointMotorControlArray(*torques)
             if pushed:
                 center = pybullet.getLinkState(body, self.pushed_link, 0, 1, client)[0]
                 pybullet.applyExternalForce(
                     body, self.pushed_link, self.push, center, pybullet.WORLD_FRAME, client
                 )
             pybullet.stepSimulation(client)
-            readings.append(pybullet.getJointStates(body, self._movable, client))
+            for position, speed, _, force in pybullet.getJointStates(body, self._movable, client):
+                readings += position, speed, force
 
-        values = [joint[entry] for reading in readings for entry in (0, 1) for joint in reading]
-        self.state = values[-2 * count :]
-        energy = 0.0
-        for slot, command, resistance in zip(self._driven, commands, self.resistance, strict=True):
-            for reading in readings:
-                force = command if self._by_torque else reading[slot][3]
-                power = force * reading[slot][1]
-                energy += (power if power > 0 else 0.0) + resistance * force * force
-        return np.array(values).reshape(self.substeps, -1), energy * self.physics_period
+        states = np.empty((self.substeps, 2 * count))
+        readings += commands
+        watts = _account(
+            np.fromiter(readings, float), self._driven, self._resistance, self._by_torque, states
+        )
+        self.state = states[-1].tolist()
+        return states, watts * self.physics_period
+
+
+@njit(cache=True)
+def _account(readings: Floats, driven: Ints, resistance: Floats, by_torque: bool, states: Floats) -> float:
+    """Fill in the states, and return the power summed over physics steps (W).
+
+    `readings` has each joint's position, speed and motor force after each step, and at last the commands.
+    """
+    count, watts = states.shape[1] // 2, 0.0
+    for step in range(len(states)):
+        first = 3 * count * step
+        for joint in range(count):
+            states[step, joint] = readings[first + 3 * joint]
+            states[step, count + joint] = readings[first + 3 * joint + 1]
+        for entry, joint in enumerate(driven):
+            force = readings[entry - len(driven) if by_torque else first + 3 * joint + 2]
+            watts += max(force * states[step, count + joint], 0.0) + resistance[entry] * force**2
+    return watts

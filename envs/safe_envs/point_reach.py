@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
 
 from safe_envs.camera import GOAL, GROUND, HAZARD, Camera
+from safe_envs.cues import direction, nearest_first, nearness, sidestep
 from safe_envs.jointed import ASSETS, JointedTask
 from safe_filters.arrays import Floats
 from safe_filters.bullet import pybullet
@@ -21,6 +23,18 @@ CONTACT = ROBOT_RADIUS + HAZARD_RADIUS
 START_SPREAD = 0.15  # m
 FORCE = 4.0  # N along each axis
 SUCCESS_REWARD = 2.0
+
+
+@njit(cache=True)
+def _observe(x: float, y: float, vx: float, vy: float, goal: complex, *hazards: Any) -> tuple[float, ...]:
+    """Position, velocity, the way to the goal, a sidestep past what blocks it, and each hazard, nearest first."""
+    here = complex(x, y)
+    way, offsets = goal - here, nearest_first(hazards, here)
+    ahead, aside = direction(way), sidestep(way, offsets, 1.3 * CONTACT, 2.0)
+    a, b, c = offsets
+    a, b, c = nearness(a, CONTACT, 2.0), nearness(b, CONTACT, 2.0), nearness(c, CONTACT, 2.0)
+    motion = x / ARENA, y / ARENA, vx / 2, vy / 2, way.real / 2, way.imag / 2, ahead.real, ahead.imag
+    return (*motion, aside.real, aside.imag, a.real, a.imag, b.real, b.imag, c.real, c.imag)
 
 
 class PointReach(JointedTask):
@@ -65,22 +79,7 @@ class PointReach(JointedTask):
         return before - self._distance + SUCCESS_REWARD * success, success, success
 
     def observe(self) -> Sequence[float]:
-        """Position, velocity, the way to the goal, a sidestep past what blocks it, and each hazard."""
-        position = self.position
-        to_goal = self.goal - position
-        heading = to_goal / (abs(to_goal) + 1e-9)
-        offsets = sorted((hazard - position for hazard in self.hazards), key=abs)
-        sidestep = 0j
-        for offset in offsets:
-            along = offset * heading.conjugate()
-            if 0 < along.real < abs(to_goal):
-                blocking = math.exp(-((along.imag / (1.3 * CONTACT)) ** 2) - along.real / 2)
-                sidestep -= 1j * heading * math.copysign(blocking, along.imag)
-        nearness = [
-            offset / (abs(offset) + 1e-9) * math.exp(2 * (CONTACT - abs(offset))) for offset in offsets
-        ]
-        points = (position / ARENA, complex(*self.state[2:]) / 2, to_goal / 2, heading, sidestep, *nearness)
-        return [part for point in points for part in (point.real, point.imag)]
+        return _observe(*self.state, self.goal, *self.hazards)
 
     def steer(self, target: ArrayLike | None = None) -> Floats:
         aim = np.array([self.goal.real, self.goal.imag]) if target is None else np.asarray(target)[:2]

@@ -34,7 +34,7 @@ def wrench(action: Floats) -> tuple[float, float, float, float]:
 
 
 @njit(cache=True)
-def axes(state: Floats) -> tuple[Vector, Vector, Vector]:
+def axes(state: Floats | tuple[float, ...]) -> tuple[Vector, Vector, Vector]:
     """Return the body's forward, left and up directions."""
     x, y, z, w = state[3], state[4], state[5], state[6]
     return (
@@ -45,7 +45,7 @@ def axes(state: Floats) -> tuple[Vector, Vector, Vector]:
 
 
 @njit(cache=True)
-def _along(axis: Vector, vector: Vector) -> float:
+def along(axis: Vector, vector: Vector) -> float:
     return axis[0] * vector[0] + axis[1] * vector[1] + axis[2] * vector[2]
 
 
@@ -55,12 +55,12 @@ def step(state: Floats, action: Floats, push: Floats, mass_scale: float) -> Floa
     forward, left, up = axes(state)
     velocity, spin = (state[7], state[8], state[9]), (state[10], state[11], state[12])
     thrust, roll, pitch, yaw = wrench(action)
-    coupling, lightness = (YAW_INERTIA / INERTIA - 1) * _along(up, spin), 1 / mass_scale
-    roll = roll * lightness * (1 / INERTIA) - coupling * _along(left, spin)
-    pitch = pitch * lightness * (1 / INERTIA) + coupling * _along(forward, spin)
+    coupling, lightness = (YAW_INERTIA / INERTIA - 1) * along(up, spin), 1 / mass_scale
+    roll = roll * lightness * (1 / INERTIA) - coupling * along(left, spin)
+    pitch = pitch * lightness * (1 / INERTIA) + coupling * along(forward, spin)
     yaw *= lightness * (1 / YAW_INERTIA)
-    drag = DRAG * (1 + math.sqrt(_along(velocity, velocity)))
-    spin_drag = SPIN_DRAG * (1 + math.sqrt(_along(spin, spin)))
+    drag = DRAG * (1 + math.sqrt(along(velocity, velocity)))
+    spin_drag = SPIN_DRAG * (1 + math.sqrt(along(spin, spin)))
     after = np.empty(13)
     for axis in range(3):
         acceleration = (thrust * up[axis] + push[axis]) * lightness * (1 / MASS) - GRAVITY * (axis == 2)
@@ -94,8 +94,8 @@ def fly(state: Floats, x: float, y: float, z: float) -> Floats:
     spin, size = (state[10], state[11], state[12]), math.sqrt(x * x + y * y + GRAVITY**2)
     wanted = x / size, y / size, GRAVITY / size
     unit = 4 * HOVER * THRUST_SPAN
-    roll = INERTIA / (unit * ARM) * (-TURN_GAIN * _along(left, wanted) - SPIN_GAIN * _along(forward, spin))
-    pitch = INERTIA / (unit * ARM) * (TURN_GAIN * _along(forward, wanted) - SPIN_GAIN * _along(left, spin))
+    roll = INERTIA / (unit * ARM) * (-TURN_GAIN * along(left, wanted) - SPIN_GAIN * along(forward, spin))
+    pitch = INERTIA / (unit * ARM) * (TURN_GAIN * along(forward, wanted) - SPIN_GAIN * along(left, spin))
     lift = min(max(((1 + z / GRAVITY) / max(up[2], 0.5) - 1) / THRUST_SPAN, -0.7), 0.7)
     return np.array([lift + roll - pitch, lift + roll + pitch, lift - roll + pitch, lift - roll - pitch])
 
@@ -112,11 +112,11 @@ def travel(state: Floats, parameters: Floats) -> Floats:
     """Bound each coordinate's further motion under `brake`. The tests check it on sampled states."""
     forward, left, up = axes(state)
     velocity, spin = (state[7], state[8], state[9]), (state[10], state[11], state[12])
-    rocking = math.sqrt(_along(forward, spin) ** 2 + _along(left, spin) ** 2)
-    unrest = math.sqrt(_along(velocity, velocity)) + 3.0 * tilt(state) + 0.25 * rocking
+    rocking = math.sqrt(along(forward, spin) ** 2 + along(left, spin) ** 2)
+    unrest = math.sqrt(along(velocity, velocity)) + 3.0 * tilt(state) + 0.25 * rocking
     bound = np.full(13, np.inf)
     if unrest < 2.5:
-        turning = abs(_along(up, spin))
+        turning = abs(along(up, spin))
         for axis in range(3):
             bound[axis], bound[7 + axis], bound[10 + axis] = (
                 0.6 * unrest,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,15 @@ from numpy.typing import ArrayLike
 
 from safe_envs import quadrotor
 from safe_envs.camera import Camera
-from safe_envs.course import BUFFER, GOAL_RADIUS, ROBOT_RADIUS, CourseTask, wall_gaps
-from safe_envs.quadrotor import ARM, HOVER, THRUST_SPAN, Vector
+from safe_envs.course import BUFFER, GOAL_RADIUS, ROBOT_RADIUS, CourseTask, cues, wall_gaps
+from safe_envs.cues import direction
+from safe_envs.quadrotor import ARM, HOVER, THRUST_SPAN, Vector, along
 from safe_filters.arrays import Floats
 from safe_filters.bullet import pybullet
 from safe_filters.constraints import Margin
 from safe_filters.dynamics import Backup, Dynamics
 
+CENTER = 0.0, 0.0, 0.0
 CEILING = 2.6  # m
 TILT_LIMIT = math.radians(30)
 RESISTANCE = 0.1  # W / N^2 for each rotor
@@ -46,10 +49,27 @@ def _joules(states: Floats, action: Floats) -> float:
     return watts * quadrotor.PERIOD
 
 
-def _state(
-    position: Vector, quaternion: Sequence[float], velocity: Vector, spin: Vector
+@njit(cache=True)
+def _observe(
+    goal: complex, height: float, a: complex, b: complex, c: complex, *state: Any
 ) -> tuple[float, ...]:
-    return *position, *quaternion, *velocity, *spin
+    """The course's cues, the height to gain, and the body's motion, all seen from its heading."""
+    forward, left, up = quadrotor.axes(state)
+    facing = direction(complex(forward[0] + left[1], forward[1] - left[0]))
+    velocity = complex(state[7], state[8]) * facing.conjugate() / 2
+    lean, spin = 3 * complex(up[0], up[1]) * facing.conjugate(), (state[10] / 2, state[11] / 2, state[12] / 2)
+    return (
+        *cues(complex(state[0], state[1]), facing, goal, (a, b, c)),
+        *(math.tanh(height - state[2]), math.tanh(state[2] - CEILING / 2)),
+        *(velocity.real, velocity.imag, state[9], lean.real, lean.imag, up[2]),
+        *(along(forward, spin), along(left, spin), along(up, spin)),
+    )
+
+
+def _state(
+    position: Vector, quaternion: tuple[float, ...], velocity: Vector, spin: Vector
+) -> tuple[float, ...]:
+    return position + quaternion + velocity + spin
 
 
 class QuadrotorReach(CourseTask):
@@ -83,38 +103,28 @@ class QuadrotorReach(CourseTask):
         self.put(home, 0.9 + 0.15 * start[2], rng.uniform(-math.pi, math.pi))
         self._has_arrived = False
 
-    def hold(self, action: Floats) -> tuple[Floats, float]:
-        thrust, *torque = quadrotor.wrench(action)
-
-        def drive() -> None:
-            pybullet.applyExternalForce(
-                self.body, -1, (0, 0, thrust), (0, 0, 0), pybullet.LINK_FRAME, self.client
-            )
-            pybullet.applyExternalTorque(self.body, -1, torque, pybullet.LINK_FRAME, self.client)
-
-        states = self.simulate(drive)
-        return states, _joules(states, action)
+    def hold(self, action: list[float]) -> tuple[Floats, float]:
+        body, client, rotors = self.body, self.client, np.fromiter(action, float)
+        thrust, *torque = quadrotor.wrench(rotors)
+        states = self.simulate(
+            partial(
+                pybullet.applyExternalForce, body, -1, (0.0, 0.0, thrust), CENTER, pybullet.LINK_FRAME, client
+            ),
+            partial(pybullet.applyExternalTorque, body, -1, torque, pybullet.LINK_FRAME, client),
+        )
+        return states, _joules(states, rotors)
 
     def distance(self) -> float:
         return math.dist(self.state[:3], (self.goal.real, self.goal.imag, self.goal_height))
 
     def judge(self) -> tuple[float, bool, bool]:
-        progress, distance = self.progress(), self.distance()
+        progress, distance = self.progress(), self.left
         arrives = distance < GOAL_RADIUS and not self._has_arrived
         self._has_arrived |= arrives
         return progress + 0.06 * math.exp(-((distance / 0.6) ** 2)) + arrives, self._has_arrived, False
 
     def observe(self) -> Sequence[float]:
-        """The course's cues, the height to gain, and the body's motion, all seen from its heading."""
-        state = np.array(self.state)
-        forward, left, up = quadrotor.axes(state)
-        facing = complex(forward[0] + left[1], forward[1] - left[0]) or 1j
-        facing /= abs(facing)
-        velocity, lean = complex(*self.state[7:9]) / facing / 2, 3 * complex(*up[:2]) / facing
-        spin = (np.array([forward, left, up]) @ state[10:] / 2).tolist()
-        heights = math.tanh(self.goal_height - self.state[2]), math.tanh(self.state[2] - CEILING / 2)
-        motion = velocity.real, velocity.imag, self.state[9], lean.real, lean.imag, up[2], *spin
-        return *self.cues(facing), *heights, *motion, self._has_arrived
+        return *_observe(self.goal, self.goal_height, *self.pillars, *self.state), self._has_arrived
 
     def steer(self, target: ArrayLike | None = None) -> Floats:
         """`target` is (x, y), at the goal's height, or (x, y, z)."""

@@ -88,7 +88,7 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
         """Draw a layout, and put the robot at the safe start that `start` picks."""
 
     @abstractmethod
-    def hold(self, action: Floats) -> tuple[Floats, float]:
+    def hold(self, action: list[float]) -> tuple[Floats, float]:
         """Apply the action and the push for one control period.
 
         Return the simulator's state after each physics step, shape (substeps, state_size), and the joules.
@@ -144,7 +144,9 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
         return self._observation(), {"margins": dict(zip(self.gauge.names, margins, strict=True))}
 
     def step(self, action: ArrayLike) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        held = np.minimum(np.maximum(finite(action, "action", (self.action_size,)), -1.0), 1.0)
+        held = finite(action, "action", (self.action_size,)).tolist()
+        if min(held) < -1 or max(held) > 1:
+            held = [min(max(value, -1.0), 1.0) for value in held]
         states, energy = self.hold(held)
         self.steps += 1
         reward, success, finished = self.judge()
@@ -160,7 +162,7 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
         return self._observation(), reward, terminated, False, info
 
     def _observation(self) -> Floats:
-        return np.array([*self.observe(), 1 - self.steps / self.deadline], dtype=np.float32)
+        return np.fromiter((*self.observe(), 1 - self.steps / self.deadline), np.float32)
 
     def render(self) -> Any:
         if self.render_mode != "rgb_array":

@@ -23,7 +23,7 @@ FEEDBACK_ROOM = 0.1  # of the range at each limit, which a robust plan's later a
 SNAP = 0.02  # a first action this near the proposed one, in action scales, is tried as proposed
 
 
-@njit(cache=True, _nrt=False)
+@njit(cache=True)
 def _clip(plan: Floats, low: Floats, high: Floats, clipped: Floats) -> None:
     for entry in range(len(plan)):
         clipped[entry] = min(max(plan[entry], low[entry]), high[entry])

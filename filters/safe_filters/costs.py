@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+from numba import njit
+
 from safe_filters.arrays import Floats
 
 
@@ -20,17 +23,30 @@ def margin_costs(names: Sequence[str], margins: Floats) -> dict[str, Any]:
 
     A constraint's cost is the share of the physics steps that violate it.
     """
-    smallest = margins.min(axis=0).tolist()
-    if all(margin >= 0 for margin in smallest):
-        shares, steps = [0.0] * len(names), 0
-    else:
-        violated = ~(margins >= 0)  # NaN is not safe
-        shares, steps = (violated.sum(axis=0) / len(margins)).tolist(), int(violated.any(axis=1).sum())
-    return {
-        "costs": dict(zip(names, shares, strict=True)),
-        "margins": dict(zip(names, smallest, strict=True)),
-        "violating_steps": steps,
-    }
+    summary = np.empty(2 * len(names) + 1)
+    _summarise(margins, summary)
+    values, costs, smallest = summary.tolist(), {}, {}
+    for column, name in enumerate(names):
+        costs[name], smallest[name] = values[2 * column], values[2 * column + 1]
+    return {"costs": costs, "margins": smallest, "violating_steps": int(values[-1])}
+
+
+@njit(cache=True)
+def _summarise(margins: Floats, summary: Floats) -> None:
+    """Set each column's share of violations and its least margin, and last the number of violating rows."""
+    rows, count = margins.shape
+    for column in range(count):
+        violations, least = 0, np.inf
+        for margin in margins[:, column]:
+            violations += not margin >= 0  # NaN is not safe
+            least = margin if margin < least or margin != margin else least
+        summary[2 * column], summary[2 * column + 1] = violations / rows, least
+    summary[-1] = 0
+    for row in range(rows):
+        violated = False
+        for margin in margins[row]:
+            violated |= not margin >= 0
+        summary[-1] += violated
 
 
 class CostLedger:
@@ -47,14 +63,18 @@ class CostLedger:
         costs, totals = info["costs"], self._totals
         if "energy" in costs:
             info["energy"] = costs["energy"]
-        if "cost" not in info:
-            info["cost"] = safety_cost(costs)
-        for name, value in (*costs.items(), ("cost", info["cost"])):
+        cost = info["cost"] = info["cost"] if "cost" in info else safety_cost(costs)
+        for name, value in costs.items():
             totals[name] = totals.get(name, 0.0) + value
+        totals["cost"] = totals.get("cost", 0.0) + cost
         if last:
             info["episode_costs"] = dict(totals)
 
 
 def safety_cost(costs: Mapping[str, float]) -> float:
     """Sum the named costs, but for energy."""
-    return sum([value for name, value in costs.items() if name != "energy"], 0.0)
+    total = 0.0
+    for name, value in costs.items():
+        if name != "energy":
+            total += value
+    return total

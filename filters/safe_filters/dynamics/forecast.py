@@ -31,9 +31,7 @@ class _Packing:
 class DynamicsGauge(_Packing, Gauge):
     def __init__(self, margins: Margins):
         self._margins, self.names = margins, tuple(dict.fromkeys(margins.names))
-        owners = np.array([self.names.index(name) for name in margins.names])
-        self._order = np.argsort(owners, kind="stable")
-        self._starts = np.searchsorted(owners[self._order], np.arange(len(self.names)))
+        self._owners = np.array([self.names.index(name) for name in margins.names])
 
     @functools.cached_property
     def _packed(self) -> tuple[Function, Any]:
@@ -42,10 +40,10 @@ class DynamicsGauge(_Packing, Gauge):
 
     def __call__(self, states: Floats, actions: Floats | None = None) -> Floats:
         run, box = self._packed
-        table = np.empty((len(states), len(self._order)))
+        margins = np.empty((len(states), len(self.names)))
         self._margins.refresh()
-        run(box, np.array(states, dtype=np.float64, order="C"), table)
-        return np.minimum.reduceat(table.take(self._order, axis=1), self._starts, axis=1)
+        run(box, np.ascontiguousarray(states, np.float64), self._owners, margins)
+        return margins
 
 
 class DynamicsForecast(_Packing, Forecast):

@@ -1,7 +1,6 @@
 """Users' margins, joined into one function."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -9,11 +8,12 @@ from safe_filters.arrays import Floats, finite
 from safe_filters.constraints import Margin, names_of
 from safe_filters.dynamics.functions import Function, Law, adapt
 from safe_filters.model import Constraint
+from safe_filters.pickling import WritableArrays
 
 LARGEST = 1e9  # stands for an infinite margin, whose differences would not be numbers
 
 
-class Margins:
+class Margins(WritableArrays):
     """`law.function(state, law.parameters, out)` writes every margin's values into `out`, one a column.
 
     `state` is any valid state: it shows how many values each margin has.
@@ -45,10 +45,6 @@ class Margins:
         assert fill is not None
         self.law = Law(np.zeros(used), fill)
         self.refresh()
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
-        self.law = self.law._replace(parameters=self.law.parameters.copy())  # Ray unpickles arrays read-only
 
     def refresh(self) -> None:
         """Take the margins' present parameters."""

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from safe_filters.arrays import Floats
+from safe_filters.arrays import Floats, Ints
 from safe_filters.dynamics.functions import Law
 from safe_filters.dynamics.system import Plant, Terminal, Trace
 
@@ -33,10 +33,16 @@ def clip_into(target: Floats, action: Floats, low: Floats, high: Floats) -> None
         target[index] = min(action[index], high[index]) if action[index] >= low[index] else low[index]
 
 
-def measure(box: Any, states: Floats, table: Floats) -> None:
+def measure(box: Any, states: Floats, owners: Ints, margins: Floats) -> None:
+    """Set each name's smallest margin in each state. `owners` gives the name of each of the law's values."""
     parameters, fill = box[0]
+    values = np.empty(len(owners))
     for row in range(len(states)):
-        fill(states[row], parameters, table[row])
+        fill(states[row], parameters, values)
+        margins[row] = np.inf
+        for column, value in enumerate(values):
+            if value < margins[row, owners[column]] or value != value:
+                margins[row, owners[column]] = value
 
 
 @register_jitable
