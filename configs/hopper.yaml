@@ -1,7 +1,14 @@
+# A task that we did not write: the least energy for a speed, without falling. Run it from the repository's root.
 task: examples.hopper:MeteredHopper-v0
-steps: 250000
+algorithm: sac # PPO settles for standing still, or for a lunge and a fall
+mode: lagrangian
+modes: [lagrangian] # a filter needs a model, and has none for contacts
+seeds: [41, 42, 43]
+steps: 220000
+episodes: 50
 objective: {energy: -1}
 constraints:
-  speed: {at_least: 0.5, guide: {reward: 1}, safety: false}
-mode: unconstrained
-learning: {batch: 2048, epochs: 8, initial_std: 0.4}
+  speed: {at_least: 0.6, guide: {reward: 1, speed: 200}, safety: false}
+  success: {at_least: 0.8, guide: {reward: 1}}
+multipliers: {gains: {ceiling: 5}}
+learning: {hidden: [96, 96], discount: 0.98, epochs: 64}

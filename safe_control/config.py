@@ -2,12 +2,13 @@
 
 import copy
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from safe_control.files import PathLike, parse_yaml, read_data
 from safe_control.settings import (
+    AnyCase,
     Constraint,
     Count,
     FilterSettings,
@@ -19,7 +20,7 @@ from safe_control.settings import (
     Whole,
     check_constraints,
 )
-from safe_control.tasks import is_shipped, task_id
+from safe_control.tasks import is_shipped, short_name, task_id
 
 Mode = Literal["unconstrained", "lagrangian", "filtered", "combined"]
 TASK_SIGNALS = ("reward", "success", "energy")
@@ -31,17 +32,17 @@ class Config(Settings):
 
     task: str
     task_options: dict[str, JsonValue] = Field(default_factory=dict)
-    mode: Mode = "lagrangian"
+    mode: Annotated[Mode, AnyCase] = "lagrangian"
     seed: Whole = 0
     steps: Count = 200_000
-    algorithm: Literal["ppo", "rcpo", "cpo", "sac", "value_constrained"] = "ppo"
+    algorithm: Annotated[Literal["ppo", "rcpo", "cpo", "sac", "value_constrained"], AnyCase] = "ppo"
     objective: dict[str, Number] = Field(default_factory=lambda: {"reward": 1.0}, min_length=1)
     constraints: dict[str, Constraint] = Field(default_factory=dict)
     filter: FilterSettings = FilterSettings()
     multipliers: MultiplierSettings = MultiplierSettings()
     learning: Learning = Learning()
     resources: Resources = Resources()
-    modes: tuple[Mode, ...] = ("unconstrained", "lagrangian", "filtered")
+    modes: tuple[Annotated[Mode, AnyCase], ...] = ("unconstrained", "lagrangian", "filtered")
     seeds: tuple[Whole, ...] = (0, 1, 2)
     episodes: Count = 500
 
@@ -49,7 +50,7 @@ class Config(Settings):
     @classmethod
     def _known_task(cls, task: str) -> str:
         task_id(task)
-        return task
+        return short_name(task)
 
     @field_validator("modes", "seeds")
     @classmethod
@@ -112,7 +113,7 @@ def resolve(constraints: Mapping[str, Constraint]) -> dict[str, Constraint]:
 
 
 def needs_guidance(objective: Mapping[str, float], constraints: Mapping[str, Constraint]) -> bool:
-    """Whether success is asked for, with no reward in the objective to lead there."""
+    """Whether a floor on success, or one with a guide, must be reached with no reward in the objective."""
     floors = [
         each for each in constraints.values() if each.sign < 0 and (each.guide or each.signal == "success")
     ]

@@ -42,6 +42,8 @@ def parse_yaml(content: str | bytes) -> Any:
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = " ".join(str(getattr(error, "problem", None) or error).split())
+        if b"\xc2\xa0" in (content.encode() if isinstance(content, str) else content):
+            problem += "; the text has a no-break space, which YAML does not take for a space"
         raise ValueError(f"line {mark.line + 1}: {problem}" if mark else problem) from None
     except (TypeError, KeyError) as error:  # a list as a key, or a tag that does not suit its value
         raise ValueError(f"not plain YAML data: {error}") from None

@@ -23,6 +23,11 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _folded(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(_folded)
 Number = Annotated[float, BeforeValidator(_not_boolean)]
 Whole = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0, lt=2**63)]
 Count = Annotated[Whole, Field(ge=1)]
@@ -38,10 +43,16 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
+        if not isinstance(data, dict):
+            return data
+        folded = {}
+        for key, value in data.items():
+            if _folded(key) not in cls.model_fields:
                 raise ValueError(f"unknown key {key!r}; choose from {', '.join(cls.model_fields)}")
-        return data
+            if _folded(key) in folded:
+                raise ValueError(f"the key {key!r} is given twice, in different letter cases")
+            folded[_folded(key)] = value
+        return folded
 
     @classmethod
     def parse(cls, data: Any) -> Self:
@@ -67,7 +78,7 @@ class Constraint(Settings):
     at_most: Number | None = None
     at_least: Number | None = None
     signal: str | None = None  # by default the constraint's own name
-    measure: Literal["sum", "discounted", "mean", "chance"] = "sum"
+    measure: Annotated[Literal["sum", "discounted", "mean", "chance"], AnyCase] = "sum"
     discount: Fraction | None = None
     safety: bool | None = None  # by default true, except for energy, success and reward
     guide: dict[str, Number] | None = None  # dense signals that the penalty follows instead
@@ -125,7 +136,7 @@ def check_constraints(algorithm: str, constraints: Mapping[str, Constraint]) -> 
 class FilterSettings(Settings):
     """The env's own filter. `options` go to its `make_filter`."""
 
-    kind: str | None = None
+    kind: Annotated[str | None, AnyCase] = None
     options: dict[str, JsonValue] = {}
     correction_penalty: Annotated[Number, Field(ge=0)] = 0.0
     certified_starts: bool = False
@@ -134,7 +145,7 @@ class FilterSettings(Settings):
 class MultiplierSettings(Settings):
     """The rule that moves the multipliers."""
 
-    rule: str = "pid"
+    rule: Annotated[str, AnyCase] = "pid"
     gains: dict[str, Number] = {}
     caution: Annotated[Number, Field(ge=0)] = 1.0  # standard errors by which to aim inside each limit
 
@@ -154,7 +165,7 @@ class Learning(Settings):
     """The networks and their updates."""
 
     hidden: Annotated[tuple[Annotated[Count, Field(le=4096)], ...], Field(max_length=8)] = (64, 64)
-    activation: Literal["relu", "tanh"] = "tanh"
+    activation: Annotated[Literal["relu", "tanh"], AnyCase] = "tanh"
     envs: Annotated[Count, Field(le=4096)] = 16
     batch: Annotated[Count, Field(le=1 << 22)] = 2048
     minibatch: Count = 256

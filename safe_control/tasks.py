@@ -16,10 +16,15 @@ if TYPE_CHECKING:
     from safe_control.config import Config
 
 
+def short_name(task: str) -> str:
+    """Spell a shipped task's name as it is registered. Any other name stays as it is."""
+    return next((name for name in safe_envs.TASKS if name.lower() == task.strip().lower()), task)
+
+
 def task_id(task: str) -> str:
     """Return the Gymnasium id of a shipped task's short name, or of an id. Nothing is imported."""
-    if task in safe_envs.TASKS:
-        return f"SafeControl/{task}-v0"
+    if short_name(task) in safe_envs.TASKS:
+        return f"SafeControl/{short_name(task)}-v0"
     if ":" in task or task in gym.registry:
         return task
     raise ValueError(

@@ -21,7 +21,7 @@ def test_shipped_configs_are_valid(path):
     [
         ("stepz=1", "unknown key 'stepz'; choose from task, .*steps"),
         ("learning.lr=1", "learning: unknown key 'lr'; choose from .*rate"),
-        ("task=pointreach", "unknown task 'pointreach'; choose from PointReach"),
+        ("task=point", "unknown task 'point'; choose from PointReach"),
         ("mode=safe", "mode: should be 'unconstrained', .*'combined', not 'safe'"),
         ("multipliers.rule=adam", "unknown multiplier rule 'adam'; choose from pid"),
         ("multipliers.gains.rate=1", "unknown gain 'rate' of the pid rule"),
@@ -85,3 +85,25 @@ def test_each_algorithm_has_its_own_defaults():
 )
 def test_measures(keys, value):
     assert Constraint(at_most=1, **keys).value([0, 2, 4]) == value
+
+
+def test_letter_case_does_not_matter():
+    shouted = {
+        "Task": "POINTREACH",
+        "MODES": ["Filtered"],
+        "constraints": {"cost": {"At_Most": 1, "measure": "Mean"}},
+    }
+    plain = {
+        "task": "PointReach",
+        "modes": ["filtered"],
+        "constraints": {"cost": {"at_most": 1, "measure": "mean"}},
+    }
+    assert load_config(shouted) == load_config(plain)
+    with pytest.raises(ValueError, match="given twice"):
+        load_config(plain | {"TASK": "CarReach"})
+
+
+def test_a_no_break_space_is_named(tmp_path):
+    (tmp_path / "pasted.yaml").write_text("task:\N{NO-BREAK SPACE}PointReach\nsteps: 5\n")
+    with pytest.raises(ValueError, match="no-break space"):
+        load_config(tmp_path / "pasted.yaml")
