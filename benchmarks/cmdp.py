@@ -1,7 +1,7 @@
 """The finite solvers: their agreement with an independent optimum, and their time and memory on large grids.
 
 python benchmarks/cmdp.py agreement [--problems 200]
-python benchmarks/cmdp.py grid [--side 100] [--whole]
+python benchmarks/cmdp.py grid [--side 100] [--scrambled] [--whole]
 """
 
 import resource
@@ -13,7 +13,7 @@ import cvxpy as cp
 import numpy as np
 import typer
 
-from safe_control.cmdp import from_arrays, solve
+from safe_control.cmdp import CMDP, from_arrays, solve
 from safe_control.cmdp.examples import grid_transitions
 from safe_control.cmdp.program import OccupancyProgram
 
@@ -39,14 +39,23 @@ def agreement(problems: int = 200, first_seed: int = 1000) -> None:
         )
 
 
-@app.command()
-def grid(side: int = 100, whole: bool = False) -> None:
-    """A slippery grid with random rewards and 3 active constraints. --whole adds Clarabel on the whole LP."""
-    rng, count = np.random.default_rng(0), side * side
+def grid_problem(side: int, scrambled: bool = False) -> CMDP:
+    """A slippery grid with random rewards and 3 active constraints. Scrambled, its moves lead anywhere."""
+    rng, count, moves = np.random.default_rng(0), side * side, grid_transitions(side, 0.1)
     rewards = {name: rng.random((count, 4)) for name in ("gain", "a", "b", "c")}
-    start = time.process_time()
+    if scrambled:
+        moves.indices[:] = rng.integers(count, size=moves.nnz)
+        moves.has_canonical_format = moves.has_sorted_indices = False
+        moves.sum_duplicates()
     task = {"maximize": "gain", "constraints": {name: {"at_most": 35.0} for name in "abc"}}
-    cmdp = from_arrays(grid_transitions(side, 0.1), rewards, np.full(count, 1 / count), 0.99, **task)
+    return from_arrays(moves, rewards, np.full(count, 1 / count), 0.99, **task)
+
+
+@app.command()
+def grid(side: int = 100, scrambled: bool = False, whole: bool = False) -> None:
+    """--whole adds Clarabel on the whole LP."""
+    start, count = time.process_time(), side * side
+    cmdp = grid_problem(side, scrambled)
     built = time.process_time()
     solution = solve(cmdp)
     solved = time.process_time()

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from safe_control.cmdp.checks import SUM_TOLERANCE, check_known
+from safe_control.cmdp.linear import linear_solver
 from safe_control.cmdp.problem import CMDP
 from safe_control.mixture import Mixture
 from safe_filters.arrays import Floats
@@ -41,10 +41,10 @@ def occupancy(cmdp: CMDP, policy: Any, discount: float) -> Floats:
 
 
 def bellman_solver(cmdp: CMDP, policy: Floats, discount: float) -> Callable[..., Floats]:
-    """Factorise I - discount * P. `solver(r)` gives state values and `solver(initial, "T")` state visits."""
-    system = sparse.eye_array(len(cmdp.states)) - cmdp.by_state(discount * policy) @ cmdp.transitions
-    # The matrix is diagonally dominant, so it needs no pivoting, and its factors stay sparser without.
-    return splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
+    """Solve with I - discount * P. `solver(r)` gives state values and `solver(initial, "T")` state visits."""
+    return linear_solver(
+        sparse.eye_array(len(cmdp.states)) - cmdp.by_state(discount * policy) @ cmdp.transitions
+    )
 
 
 def greedy(cmdp: CMDP, scores: Floats) -> Floats:

@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from random_cmdps import dense_values, random_arrays
 from safe_control.cmdp import evaluate, from_arrays, solve, stationary
 from safe_control.cmdp.examples import two_state
+from safe_control.cmdp.linear import linear_solver
 from safe_control.mixture import Mixture
 
 
@@ -46,3 +48,16 @@ def test_different_discounts_are_evaluated_but_not_solved():
 def test_a_bad_policy_is_named(policy, message):
     with pytest.raises(ValueError, match=message):
         evaluate(two_state(), policy)
+
+
+@pytest.mark.parametrize("jumps", [0.0, 1e-6, 0.5], ids=["ring", "slowly mixing", "quickly mixing"])
+def test_large_systems_match_a_dense_solve(jumps):
+    rng, count = np.random.default_rng(0), 1500
+    moves = np.zeros((count, count))
+    moves[range(count), np.roll(range(count), 1)] = 1 - jumps
+    for _ in range(3):
+        moves[range(count), rng.permutation(count)] += jumps / 3
+    system, right = np.eye(count) - 0.99 * moves, rng.random((count, 2))
+    solve = linear_solver(sparse.csr_array(system))
+    assert solve(right) == pytest.approx(np.linalg.solve(system, right), rel=1e-10)
+    assert solve(right[:, 0], "T") == pytest.approx(np.linalg.solve(system.T, right[:, 0]), rel=1e-10)
