@@ -48,9 +48,9 @@ def go_home(body):
         pybullet.resetJointState(body, joint, angle, 0.0)
 
 
-def make_guard(body):
+def make_guard(body, centers=CENTERS):
     robot = safe_filters.Robot.from_pybullet(body, control="torque", control_period=1 / 240, joints=JOINTS)
-    zones = [safe_filters.KeepOutSphere(center, RADIUS) for center in CENTERS]
+    zones = [safe_filters.KeepOutSphere(center, RADIUS) for center in centers]
     return safe_filters.BarrierFilter(
         robot, [safe_filters.JointLimits(), safe_filters.SpeedLimit(TOP_SPEED), *zones]
     )
@@ -86,6 +86,16 @@ def drive(kind, body, guard, steps):
         pybullet.stepSimulation()
         rows.append((state, action, str(result.status), 1e6 * filtering, 1e6 * (time.perf_counter() - start)))
     return [np.array(column) for column in zip(*rows, strict=True)]
+
+
+def time_replay(guard, states, actions):
+    """Return the median microseconds of a call, timed as the peer is: given the state, with no physics between."""
+    times = []
+    for state, action in zip(states, actions, strict=True):
+        start = time.perf_counter()
+        guard(action, state)
+        times.append(time.perf_counter() - start)
+    return 1e6 * np.median(times)
 
 
 def time_batches(guards, states, actions):
@@ -139,6 +149,7 @@ def main(elastiqp: Path | None = None, qpax: Path | None = None, cold: bool = Fa
             "call, if corrected (us)": np.median(calls[statuses == "corrected"]),
             "call / physics step": np.median(calls) / np.median(physics),
             "p99 / median": np.quantile(calls, 0.99) / np.median(calls),
+            "replayed call (us)": time_replay(guard, states, actions),
             "batch (us an env)": time_batches(guards, states, actions),
         }
 
@@ -153,6 +164,7 @@ def main(elastiqp: Path | None = None, qpax: Path | None = None, cold: bool = Fa
                 single, batch = times[kind]
                 own[f"{backend}: call (us)"], own[f"{backend}: batch (us an env)"] = single, batch
                 own[f"{backend} / ours: call"] = single / own["call (us)"]
+                own[f"{backend} / ours: replayed call"] = single / own["replayed call (us)"]
                 own[f"{backend} / ours: batch"] = batch / own["batch (us an env)"]
         start = sys.executable, "-c", "import barrier; barrier.time_start()"
         print(f"the filter starts in {last_line(*start):.1f} s")

@@ -51,6 +51,12 @@ def grid_problem(side: int, scrambled: bool = False) -> CMDP:
     return from_arrays(moves, rewards, np.full(count, 1 / count), 0.99, **task)
 
 
+def solve_whole(cmdp: CMDP) -> float:
+    program = OccupancyProgram(cmdp, cmdp.discount)
+    limits = [limit.excess(program.values) <= 0 for limit in cmdp.limits]
+    return cp.Problem(cp.Maximize(program.values["gain"]), [program.flow, *limits]).solve(cp.CLARABEL)
+
+
 @app.command()
 def grid(side: int = 100, scrambled: bool = False, whole: bool = False) -> None:
     """--whole adds Clarabel on the whole LP."""
@@ -65,9 +71,7 @@ def grid(side: int = 100, scrambled: bool = False, whole: bool = False) -> None:
     )
     print(f"{megabytes:.0f} MB, randomises in {len(solution.randomised)} states, {solution.values}")
     if whole:
-        program = OccupancyProgram(cmdp, cmdp.discount)
-        limits = [limit.excess(program.values) <= 0 for limit in cmdp.limits]
-        gain = cp.Problem(cp.Maximize(program.values["gain"]), [program.flow, *limits]).solve(cp.CLARABEL)
+        gain = solve_whole(cmdp)
         seconds = time.process_time() - solved
         print(f"Clarabel: gain {gain} in {seconds:.1f} s, {seconds / (solved - built):.1f} times as long")
 

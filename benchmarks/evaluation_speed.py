@@ -32,28 +32,28 @@ def as_our_policy(model: PPO, space: gym.spaces.Box) -> Policy:
     return Policy("gaussian", weights, biases, np.zeros(size), np.ones(size), space.low, space.high)
 
 
+def theirs(model: PPO, envs: int, count: int) -> float:
+    vector = make_vec_env(lambda: make_env("PointReach"), envs, seed=0)
+    mean, _ = evaluate_policy(model, vector, count)
+    vector.close()
+    return mean
+
+
+def ours(policy: object, count: int, workers: int) -> float:
+    summary = safe_control.evaluate(policy, "PointReach", episodes=count, deterministic=True, workers=workers)
+    return summary["return"]["mean"]
+
+
 def main(episodes: int = 500, workers: int = 1, repeats: int = 3) -> None:
     torch.set_num_threads(1)
     env = make_env("PointReach")
     model = PPO("MlpPolicy", env, seed=0, device="cpu")
 
-    def theirs(envs: int, count: int) -> float:
-        vector = make_vec_env(lambda: make_env("PointReach"), envs, seed=0)
-        mean, _ = evaluate_policy(model, vector, count)
-        vector.close()
-        return mean
-
-    def ours(policy: object, count: int) -> float:
-        summary = safe_control.evaluate(
-            policy, "PointReach", episodes=count, deterministic=True, workers=workers
-        )
-        return summary["return"]["mean"]
-
     contenders: dict[str, Callable[[int], float]] = {
-        "evaluate_policy, 1 env": partial(theirs, 1),
-        "evaluate_policy, 16 envs": partial(theirs, 16),
-        "evaluate, their model": partial(ours, model),
-        "evaluate, our policy": partial(ours, as_our_policy(model, env.action_space)),
+        "evaluate_policy, 1 env": partial(theirs, model, 1),
+        "evaluate_policy, 16 envs": partial(theirs, model, 16),
+        "evaluate, their model": partial(ours, model, workers=workers),
+        "evaluate, our policy": partial(ours, as_our_policy(model, env.action_space), workers=workers),
     }
     seconds, returns = dict.fromkeys(contenders, np.inf), {}
     for repeat in range(repeats + 1):

@@ -29,20 +29,20 @@ BATCH, MINIBATCH, EPOCHS, ROUNDS = 4096, 256, 10, 3
 Iteration = Callable[[], object]
 
 
-def build(task: str, envs: int, mode: str = "unconstrained", runners: int = 0) -> Any:
-    learning = {"envs": envs, "batch": BATCH, "minibatch": MINIBATCH, "epochs": EPOCHS}
+def build(task: str, envs: int, mode: str = "unconstrained", runners: int = 0, batch: int = BATCH) -> Any:
+    learning = {"envs": envs, "batch": batch, "minibatch": MINIBATCH, "epochs": EPOCHS}
     config = load_config(
         {"task": task, "mode": mode, "learning": learning, "resources": {"runners": runners}}
     )
     return algorithm_config(config, Task.of(config)).build_algo()
 
 
-def stock_rllib(task: str, envs: int) -> Iteration:
+def stock_rllib(task: str, envs: int, batch: int = BATCH) -> Iteration:
     return (
         PPOConfig()
         .environment(task_id(task), disable_env_checking=True)
         .env_runners(num_env_runners=0, num_envs_per_env_runner=envs)
-        .training(train_batch_size_per_learner=BATCH, minibatch_size=MINIBATCH, num_epochs=EPOCHS)
+        .training(train_batch_size_per_learner=batch, minibatch_size=MINIBATCH, num_epochs=EPOCHS)
         .rl_module(model_config=DefaultModelConfig(fcnet_hiddens=[64, 64], vf_share_layers=False))
         .build_algo()
         .train

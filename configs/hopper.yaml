@@ -4,11 +4,11 @@ algorithm: sac # PPO settles for standing still, or for a lunge and a fall
 mode: lagrangian
 modes: [lagrangian] # a filter needs a model, and has none for contacts
 seeds: [41, 42, 43]
-steps: 220000
+steps: 200000
 episodes: 50
 objective: {energy: -1}
 constraints:
   speed: {at_least: 0.6, guide: {reward: 1, speed: 200}, safety: false}
-  success: {at_least: 0.8, guide: {reward: 1}}
+  cost: {at_most: 0.2} # the chance of a fall
 multipliers: {gains: {ceiling: 5}}
 learning: {hidden: [96, 96], discount: 0.98, epochs: 64}

@@ -82,7 +82,8 @@ class ArrayLearner(TorchLearner):
         if self.peers > 1:
             flat = torch.cat([gradient.ravel() for gradient in gradients]) / self.peers
             distributed.all_reduce(flat)
-            gradients = flat.split([each.numel() for each in gradients])
+            means = flat.split([each.numel() for each in parameters])
+            gradients = [mean.view_as(each) for mean, each in zip(means, parameters, strict=True)]
         self.optimiser.apply(parameters, gradients)
 
     def snapshot(self) -> dict[str, Any]:

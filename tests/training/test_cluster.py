@@ -9,11 +9,13 @@ import pytest
 import ray
 from ray.cluster_utils import Cluster
 
+from arms import Arm
 from safe_control.config import load_config
 from safe_control.tasks import Task
 from safe_control.training import map_over_ray, train_many
 from safe_control.training.cluster import connected, loopback_only
 from safe_control.training.session import algorithm_config
+from safe_filters import BarrierFilter, JointLimits, KeepOutSphere, SpeedLimit
 from toy_envs import THRUSTERS
 
 SMALL = THRUSTERS | {"steps": 2048, "learning": {"batch": 256, "epochs": 2, "hidden": [8]}}
@@ -63,6 +65,15 @@ def test_runners_and_learners_survive_a_killed_runner_and_a_lost_node(cluster):
         np.testing.assert_equal(first, second)
         assert first[0].any()
         algorithm.stop()
+
+
+def test_a_used_filter_works_on_a_worker(cluster):
+    with Arm("kuka", "velocity", 20) as arm:
+        guard = BarrierFilter(arm.robot, [JointLimits(), SpeedLimit(2.0), KeepOutSphere((0.3, 0, 1.2), 0.1)])
+        expected, state = guard(guard.high), guard.read_state()
+    with connected(cluster.address):
+        result = ray.get(ray.remote(lambda sent: sent(sent.high, state)).remote(guard))
+    assert (result.status, result.action.tolist()) == ("corrected", expected.action.tolist())
 
 
 def test_runs_go_on_from_their_checkpoints_when_their_processes_die(cluster, tmp_path, monkeypatch):
