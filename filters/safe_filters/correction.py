@@ -1,6 +1,7 @@
 """The search for a safe plan that the barrier and predictive filters share."""
 
 import copy
+import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -157,9 +158,10 @@ class ModelFilter(SafetyFilter):
     def _retreat(self, failed: Floats, state: Floats) -> tuple[Floats, Status]:
         """Cuts made far from any safe plan can mislead, so start again ever nearer to the backup plan."""
         backup = self.fallback_plan()
-        for share in RETREATS:
+        nearer = [backup + share * (failed - backup) for share in RETREATS]
+        for start in itertools.chain(nearer, self.forecast.other_backups()):
             self.forecast.begin(state)
-            plan = self.search(backup + share * (failed - backup))
+            plan = self.search(start)
             if plan is not None:
                 return plan, Status.FALLBACK if np.array_equal(plan, backup) else Status.CORRECTED
         return self._violate_least(backup, state)

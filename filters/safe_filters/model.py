@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -79,6 +79,10 @@ class Forecast(WritableArrays, ABC):
     @abstractmethod
     def backup(self, start: Floats | None = None) -> Floats:
         """Return the plan that takes the actions in `start`, then follows the backup controller."""
+
+    def other_backups(self) -> Iterable[Floats]:
+        """Return more plans to search from, for when none is found near the backup."""
+        return ()
 
 
 class Model(ABC):

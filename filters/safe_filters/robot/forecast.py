@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from safe_filters.cuts import add_cut, clear_cuts, empty_cuts
 from safe_filters.model import Constraint, Forecast, Uncertainty
 from safe_filters.robot.backup import complete_plan
 from safe_filters.robot.binding import Binding
-from safe_filters.robot.braking import MOST_SAMPLES
+from safe_filters.robot.braking import MOST_SAMPLES, Brakes
 from safe_filters.robot.checking import NARROW, check_plan
 from safe_filters.robot.compiling import direct
 from safe_filters.robot.envelope import survey
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 SPARE_CUTS = 16
 NUDGE = 1e-6
+HARDER_STOPS = (0.5, 0.25, 0.12, 0.05)  # shares of the usual braking time
 
 _check_plan, _complete_plan = direct(check_plan), direct(complete_plan)
 
@@ -131,10 +132,19 @@ class RobotForecast(Forecast):
         return shortfall
 
     def backup(self, start: Floats | None = None) -> Floats:
+        return self._brake(self._brakes, start)
+
+    def other_backups(self) -> Iterator[Floats]:
+        """Harder stops. A position servo starts each period with a jump in speed, which is smaller in these."""
+        brakes = self._brakes
+        for share in HARDER_STOPS:
+            yield self._brake(brakes._replace(spare=brakes.spare / share, shortest=brakes.shortest * share), None)
+
+    def _brake(self, brakes: Brakes, start: Floats | None) -> Floats:
         robot, width, given = self._robot, len(self._robot.low), 0 if start is None else len(start)
         plan, limits = np.empty((self._horizon, width)), np.array([robot.low, robot.high], np.float64)
         plan.ravel()[:given] = start
         self._period.states[0], self._period.poses[:, 0] = self._path.states[0], self._path.poses[0, 0]
         scratch = self._period, self._work, np.empty((width, width + 1))
-        _complete_plan(robot.tree, self._brakes, *scratch, limits, plan, given // width, self._motors)
+        _complete_plan(robot.tree, brakes, *scratch, limits, plan, given // width, self._motors)
         return plan.ravel()
