@@ -239,3 +239,14 @@ def test_reset_follows_a_changed_world():
             assert all(
                 abs(arm.robot.read_state()[9:]).max() < 2 for _ in arm.hold(guard(arm.robot.high).action)
             )
+
+
+def test_a_safe_action_is_found_where_the_slopes_mislead():
+    """A saturated shoulder at speed, near its limit. The usual stop would throw it past the speed limit."""
+    positions = [-1.7313, 1.4815, -0.2968, -0.1939, 1.0609, 1.9244, 2.2542, 0.0223, 0.0046]
+    speeds = [0.6505, 1.1537, -0.5685, -0.0499, 0.6175, -0.6621, -0.623, 0.0483, -0.0089]
+    with Arm("panda", "position", 20, trust_motor_order=True) as arm:
+        arm.put(positions, speeds)
+        action = np.where([0, 1, 0, 0, 0, 0, 1, 1, 0], arm.robot.high, arm.robot.low)
+        tally = drive(arm, [JointLimits(), SpeedLimit(2.0)], lambda: action, 0.05)
+    assert (tally.statuses, tally.violating_steps) == ({"corrected": 1}, 0)

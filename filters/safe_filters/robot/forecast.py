@@ -20,6 +20,7 @@ from safe_filters.robot.floors import RECOVERY, allowed, exposure, floor
 from safe_filters.robot.spread import MassSpread, OrderSpread
 from safe_filters.robot.tables import TORQUE, Tree, new_path, new_work
 from safe_filters.robot.tightening import tighten
+from safe_filters.robot.trials import best_by_trials
 
 if TYPE_CHECKING:
     from safe_filters.robot.robot import Robot
@@ -135,12 +136,18 @@ class RobotForecast(Forecast):
         return self._brake(self._brakes, start)
 
     def other_backups(self) -> Iterator[Floats]:
-        """Harder stops. A position servo starts each period with a jump in speed, which is smaller in these."""
-        brakes = self._brakes
+        """Harder stops, in which a position servo jumps less; then the best plan that trials find near them."""
+        brakes, stops = self._brakes, [self.backup()]
         for share in HARDER_STOPS:
-            yield self._brake(brakes._replace(spare=brakes.spare / share, shortest=brakes.shortest * share), None)
+            stops.append(
+                self._brake(brakes._replace(spare=brakes.spare / share, shortest=brakes.shortest * share))
+            )
+            yield stops[-1]
+        if self._motors:  # where their solver saturates or stops early, the slopes mislead
+            limits = (np.tile(end, self._horizon) for end in (self._robot.low, self._robot.high))
+            yield best_by_trials(self.check, stops, *limits)
 
-    def _brake(self, brakes: Brakes, start: Floats | None) -> Floats:
+    def _brake(self, brakes: Brakes, start: Floats | None = None) -> Floats:
         robot, width, given = self._robot, len(self._robot.low), 0 if start is None else len(start)
         plan, limits = np.empty((self._horizon, width)), np.array([robot.low, robot.high], np.float64)
         plan.ravel()[:given] = start
