@@ -71,7 +71,10 @@ class Run:
     def metrics(self) -> list[Row]:
         """One row for each iteration. A mean over episodes is None where no episode ended."""
         path = self.folder / "metrics.jsonl"
-        return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+        try:
+            return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+        except json.JSONDecodeError as error:
+            raise ValueError(f"{path} is damaged or cut short: {error}") from None
 
     def policy(self, threshold: float | None = None) -> Policy:
         """The latest policy; a threshold-conditioned one at `threshold`, by default the config's limit."""

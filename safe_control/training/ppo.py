@@ -69,12 +69,12 @@ class PPOLearner(ArrayLearner):
     @torch.no_grad()
     def prepare(self, rollout: Rollout) -> Batch:
         net = self.net
-        inputs, successors = (
-            net.inputs(self.rows(each)) for each in (rollout.observations, rollout.successors)
-        )
-        values, next_values = (
-            net.values(each).cpu().numpy().reshape(rollout.rewards.shape) for each in (inputs, successors)
-        )
+        inputs = net.inputs(self.rows(rollout.observations))
+        values = net.values(inputs).cpu().numpy().reshape(rollout.rewards.shape)
+        # Within an episode, a step's successor is the next step's observation.
+        next_values, apart = np.roll(values, -1, axis=0), rollout.ends.copy()
+        apart[-1] = True
+        next_values[apart] = net.values(net.inputs(self.rows(rollout.successors[apart][None]))).cpu().numpy()
         estimates = advantages(rollout, values, next_values, self.config.lambda_)
         returns = self.rows(estimates + values)
         centred = self.rows((estimates - estimates.mean(axis=(0, 1))) * rollout.weights)

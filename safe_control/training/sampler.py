@@ -1,6 +1,7 @@
 """Steps envs side by side and fills arrays, with no episode objects in between."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import gymnasium as gym
@@ -42,9 +43,10 @@ class Sampler:
         self._envs, self._goal, self._rng = envs, goal, rng
         limits = [each.limit for each in goal.enforced.values() if each.conditioned]
         self._thresholds = goal.conditioned if vary_threshold else limits * 2
-        self._space = envs[0].observation_space
-        self._flatten: Any = gym.spaces.flatten.dispatch(type(self._space))
-        self._width = gym.spaces.flatdim(self._space)
+        space = envs[0].observation_space
+        is_flat = isinstance(space, gym.spaces.Box) and len(space.shape) == 1
+        self._flatten: Any = np.asarray if is_flat else partial(gym.spaces.flatten, space)
+        self._width = gym.spaces.flatdim(space)
         self._observations = np.zeros((len(envs), self._width + bool(goal.conditioned)), np.float32)
         self._histories: list[list[list[float]]] = [[] for _ in envs]
         self._weights = np.ones((len(envs), 1 + len(goal.enforced)))
@@ -53,14 +55,14 @@ class Sampler:
 
     def _reset(self, index: int, seed: int | None = None) -> None:
         observation, _ = self._envs[index].reset(seed=seed)
-        self._observations[index, : self._width] = self._flatten(self._space, observation)
+        self._observations[index, : self._width] = self._flatten(observation)
         if self._thresholds:
             self._observations[index, -1] = self._rng.uniform(*self._thresholds)
         self._histories[index] = []
 
     def sample(self, policy: Policy, steps: int) -> tuple[Rollout, list[Episode]]:
         """Step each env `steps` times. Return the steps, and the measures of the episodes that ended."""
-        count, width, read = len(self._envs), self._width, self._goal.read
+        count, rows, read = len(self._envs), list(self._observations[:, : self._width]), self._goal.read
         observations = np.empty((steps, *self._observations.shape), np.float32)
         successors = np.empty_like(observations)
         ends, terminals = np.zeros((2, steps, count), bool)
@@ -68,15 +70,13 @@ class Sampler:
         for step, noise in enumerate(policy.noise(self._rng, steps, count)):
             observations[step] = _finite(self._observations)
             draws.append(policy.draw(self._observations, noise))
-            flat = []
             for index, action in enumerate(policy.to_actions(draws[-1])):
                 observation, reward, terminated, truncated, info = self._envs[index].step(action)
-                flat.append(self._flatten(self._space, observation))
+                rows[index][:] = self._flatten(observation)
                 signals.append(read(reward, info, terminated or truncated))
                 self._histories[index].append(signals[-1])
                 if terminated or truncated:
                     ends[step, index], terminals[step, index] = True, terminated
-            self._observations[:, :width] = flat
             successors[step] = self._observations
             for index in ends[step].nonzero()[0].tolist():
                 episodes.append(self._finish(index))

@@ -247,6 +247,6 @@ def test_a_safe_action_is_found_where_the_slopes_mislead():
     speeds = [0.6505, 1.1537, -0.5685, -0.0499, 0.6175, -0.6621, -0.623, 0.0483, -0.0089]
     with Arm("panda", "position", 20, trust_motor_order=True) as arm:
         arm.put(positions, speeds)
-        action = np.where([1, 1, 0, 0, 1, 0, 0, 1, 0], arm.robot.high, arm.robot.low)
+        action = np.where([1, 1, 0, 1, 1, 0, 0, 1, 0], arm.robot.high, arm.robot.low)
         tally = drive(arm, [JointLimits(), SpeedLimit(2.0)], lambda: action, 0.05)
     assert (tally.statuses, tally.violating_steps) == ({"corrected": 1}, 0)
