@@ -156,7 +156,14 @@ class MultiplierSettings(Settings):
 
 
 LEARNING_DEFAULTS: dict[str, dict[str, Any]] = {
-    "sac": {"activation": "relu", "envs": 8, "batch": 1024, "epochs": 48, "discount": 0.97},
+    "sac": {
+        "activation": "relu",
+        "envs": 8,
+        "batch": 1024,
+        "epochs": 48,
+        "discount": 0.97,
+        "trust_region": 2.0,
+    },
     "cpo": {"epochs": 4, "trust_region": 0.02},
 }
 

@@ -67,7 +67,7 @@ class CPOLearner(PPOLearner):
         gains = (ratio[:, None] * (batch.advantages / scale).float()).mean(0)
         gradients = np.stack([_gradient(gain, parameters).detach().cpu().double().numpy() for gain in gains])
 
-        region = self.trust_region(parameters, batch)
+        region = self.trust_region(parameters, batch.inputs)
         fisher = _hessian(region.divergence, parameters)
         natural = np.stack([cg(fisher, each, maxiter=CONJUGATE_STEPS)[0] for each in gradients])
         curvature = natural @ np.stack([fisher @ each for each in natural]).T

@@ -1,6 +1,7 @@
 """What the algorithms' RLlib Learners share: the optimiser, and one gradient step across all learners."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from safe_control.policy import Policy
 from safe_control.training.adam import Adam
 from safe_control.training.budgets import Multipliers
 from safe_control.training.sampler import Rollout
+from safe_control.training.trust import TrustRegion
 
 
 class ArrayLearner(TorchLearner):
@@ -58,6 +60,10 @@ class ArrayLearner(TorchLearner):
     def annealing(self) -> float:
         """Steps shrink towards the end, so that the last policy is where the multipliers have led it."""
         return min(max(2 * (1 - self.progress), 0.02), 1.0)
+
+    def trust_region(self, parameters: Iterable[Tensor], inputs: Tensor, share: float = 1.0) -> TrustRegion:
+        limit = self.config.trust_region * (share * self.annealing**1.5) ** 2
+        return TrustRegion(self.net, parameters, inputs, limit)
 
     @abstractmethod
     def improve(self, rollout: Rollout) -> None:

@@ -3,7 +3,7 @@
 Each head has its own critic, and its advantage A_i is in its own standard deviations.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,6 @@ from safe_control.training.algorithm import ConstrainedAlgorithm
 from safe_control.training.algorithm_config import ConstrainedConfig
 from safe_control.training.learner import ArrayLearner
 from safe_control.training.sampler import Rollout
-from safe_control.training.trust import TrustRegion
 
 
 class Batch(NamedTuple):
@@ -45,7 +44,7 @@ class PPOLearner(ArrayLearner):
         mixed /= agreement + 1e-8
         targets = self.net.returns.standardise(batch.returns)
         # Full steps along a gradient that has all but cancelled would swing the policy around its limits.
-        region = self.trust_region(self.net.actor.parameters(), batch, min(2 * agreement, 1.0))
+        region = self.trust_region(self.net.actor.parameters(), batch.inputs, min(2 * agreement, 1.0))
         # min(ratio A, clip(ratio) A) is A times the ratio, capped on the side on which it would gain.
         lowest = torch.where(mixed < 0, 1 - self.config.clip_param, 0.0)
         highest = torch.where(mixed > 0, 1 + self.config.clip_param, torch.inf)
@@ -58,10 +57,6 @@ class PPOLearner(ArrayLearner):
                 loss = loss - entropy * self.net.action_distribution(inputs).entropy().mean()
             self.descend(loss)
         region.move()  # clipping alone lets a rare, large cost throw the policy far
-
-    def trust_region(self, parameters: Iterable[Tensor], batch: Batch, share: float = 1.0) -> TrustRegion:
-        limit = self.config.trust_region * (share * self.annealing**1.5) ** 2
-        return TrustRegion(self.net, parameters, batch.inputs, limit)
 
     def critic_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         return mse_loss(self.net.critics.forward(inputs), targets.T[:, None])

@@ -9,6 +9,7 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.distributions import Distribution, Independent, Normal
 from torch.nn.functional import mse_loss, softplus
 
 from safe_control.policy import LOG_STD_RANGE
@@ -37,10 +38,18 @@ class SoftActorCritic(Actor):
         self.log_temperature = nn.Parameter(torch.tensor(math.log(INITIAL_TEMPERATURE)))
         self.rewards = Moments(heads)
 
+    def _gaussian(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        mean, log_std = self.actor.forward(inputs)[0].chunk(2)
+        return mean, log_std.clamp(*LOG_STD_RANGE)
+
+    def action_distribution(self, inputs: Tensor) -> Distribution:
+        """Before squashing, which changes no divergence."""
+        mean, log_std = self._gaussian(inputs)
+        return Independent(Normal(mean.T, log_std.exp().T, validate_args=False), 1)
+
     def draw(self, inputs: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         """Return the critics' inputs with a drawn action, and the action's log density."""
-        mean, log_std = self.actor.forward(inputs)[0].chunk(2)
-        log_std = log_std.clamp(*LOG_STD_RANGE)
+        mean, log_std = self._gaussian(inputs)
         noise = torch.randn(mean.shape, generator=generator, device=mean.device)
         raw = mean + log_std.exp() * noise
         squashing = (2 * (math.log(2) - raw - softplus(-2 * raw))).sum(0)
@@ -69,6 +78,7 @@ class SACLearner(ArrayLearner):
         )
         mixing = normalised(self.rows(self.multipliers.values[None])).T
         reward_std = net.rewards.std.float()
+        region = self.trust_region(net.actor.parameters(), net.inputs(self.rows(rollout.observations)))
         for step, indices in enumerate(self.share(picks)):
             observations, actions, successors, rewards, discounts, weights = (
                 c[indices] for c in self._replay
@@ -89,6 +99,7 @@ class SACLearner(ArrayLearner):
                     TARGET_RATE,
                 )
             self.descend(loss)
+        region.move()  # or the last policy would swing with the multipliers
 
     def _actor_loss(self, inputs: Tensor, mixing: Tensor) -> Tensor:
         """With the temperature's loss, which steers the entropy towards -1 for each action."""
