@@ -8,8 +8,8 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
-	@# These are for two examples. They ask for old libraries but run on the present ones.
-	$(BIN)/pip install --quiet -c constraints.txt --no-deps panda-gym pybullet-envs-gymnasium
+	@# panda-gym, for one example, asks for an old NumPy but runs on the present one.
+	$(BIN)/pip install --quiet -c constraints.txt --no-deps panda-gym
 	@# Compile the filters' kernels now, not at their first use.
 	$(BIN)/python examples/own_urdf.py >/dev/null
 	touch $@

@@ -1,10 +1,10 @@
-"""Return, cost and wall time on a bullet-safety-gym task at cost limit 10, beside FSRL's PPO-Lagrangian.
+"""Return, cost and time on a bullet-safety-gym task at cost limit 10, beside FSRL's PPO-Lagrangian.
 
     pip install --no-deps bullet-safety-gym
     python benchmarks/ball_circle.py [--fsrl PYTHON] [--seeds 0 1 2] [steps=150000 algorithm=sac ...]
 
-PYTHON is an interpreter that has FSRL: see ball_circle_peer.py. FSRL gets three times our wall time.
-Both run on one core. Our time includes the closing check of the budget; neither includes imports.
+PYTHON is an interpreter that has FSRL: see ball_circle_peer.py. FSRL gets three times our time.
+Both run on one core, and are timed by its clock. Our time includes the closing check of the budget; neither includes imports.
 """
 
 import argparse
@@ -31,9 +31,9 @@ def main() -> None:
     options = parser.parse_args()
     for seed in options.seeds:
         with tempfile.TemporaryDirectory() as folder:
-            start = time.perf_counter()
+            start = time.process_time()
             run = train(CONFIG | {"seed": seed}, folder, overrides=options.overrides)
-            seconds = time.perf_counter() - start
+            seconds = time.process_time() - start
             result = evaluate(folder, episodes=100, workers=1)
             shown = ", ".join(
                 "{} {mean:.1f} ({low:.1f} to {high:.1f})".format(name, **values)

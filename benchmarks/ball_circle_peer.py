@@ -19,7 +19,7 @@ from tianshou.data import VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
 
 task, seed, allowed = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
-start = time.perf_counter()
+start = time.process_time()
 policy = PPOLagAgent(
     gym.make(task), DummyLogger(), cost_limit=10, thread=1, seed=seed, max_grad_norm=0.5
 ).policy
@@ -29,7 +29,7 @@ collector = FastCollector(
     policy, DummyVectorEnv([lambda: gym.make(task)] * 20), buffer, exploration_noise=True
 )
 steps, reached = 0, False
-while not steps or (not reached and time.perf_counter() - start < allowed):
+while not steps or (not reached and time.process_time() - start < allowed):
     stats = collector.collect(n_episode=20)
     steps += stats["n/st"]
     reached = stats["rew"] >= 500 and stats["cost"] <= 10
@@ -38,6 +38,6 @@ while not steps or (not reached and time.perf_counter() - start < allowed):
     collector.reset_buffer(keep_statistics=True)
     policy.post_update_fn(stats_train=stats)
 print(
-    f"FSRL seed {seed}: {steps} steps, {time.perf_counter() - start:.0f} s, return {stats['rew']:.1f}, "
+    f"FSRL seed {seed}: {steps} steps, {time.process_time() - start:.0f} s, return {stats['rew']:.1f}, "
     f"cost {stats['cost']:.1f}, {'reached' if reached else 'not reached'}"
 )

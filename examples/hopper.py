@@ -1,6 +1,6 @@
 """Give a task that someone else wrote, the Hopper of pybullet-envs-gymnasium, its energy and speed.
 
-pip install --no-deps pybullet-envs-gymnasium
+pip install pybullet-envs-gymnasium
 safe-control compare configs/hopper.yaml
 """
 
