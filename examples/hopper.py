@@ -7,12 +7,12 @@ safe-control compare configs/hopper.yaml
 import gymnasium as gym
 import numpy as np
 
-STEPS, PERIOD = 300, 0.0165  # an episode lasts 5 s, unless the robot falls
+STEPS, PERIOD = 150, 0.0165  # an episode lasts 2.5 s, unless the robot falls
 RESISTANCE = 0.01  # W / (N m)^2
 
 
 class Metered(gym.Wrapper):
-    """Adds `energy` (J), `speed`, whose sum is the mean speed over 5 s (m/s), and a cost for falling.
+    """Adds `energy` (J), `speed`, whose sum is the mean speed over 2.5 s (m/s), and a cost for falling.
 
     Success is a whole episode without a fall.
     """

@@ -143,7 +143,10 @@ class _Episode:
         period = getattr(self._task, "control_period", 1.0)
         self.tally = Tally(trial.budgets, period)
         self.trace: dict[str, Any] = {}
-        if seed in trial.traced and hasattr(self._task, "scene"):
+        # Other people's envs use these names for other things.
+        if seed in trial.traced and all(
+            callable(getattr(self._task, name, None)) for name in ("scene", "trace")
+        ):
             scene = {name: np.asarray(value).tolist() for name, value in self._task.scene().items()}
             self.trace = {"scene": scene, "period": period, "path": [self._place()], "violations": []}
 
