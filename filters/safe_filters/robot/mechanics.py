@@ -131,14 +131,15 @@ def equations(tree: Tree, state: Floats, poses: Records, work: Work) -> None:
 
 
 @kernel
-def invert_mass(joints: Records, work: Work) -> None:
-    """Set the inverse of M with the held joints locked, by Gauss-Jordan elimination."""
+def invert_mass(joints: Records, work: Work, lock: bool) -> None:
+    """Set the inverse of M, by Gauss-Jordan elimination. With `lock`, the held joints cannot move."""
     inverse, count = work.inverse, len(joints)
     for r in range(count):
         for c in range(count):
-            inverse[r, c] = 0.0 if joints[r].mode == HELD or joints[c].mode == HELD else work.mass[r, c]
+            locked = lock and (joints[r].mode == HELD or joints[c].mode == HELD)
+            inverse[r, c] = 0.0 if locked else work.mass[r, c]
     for p in range(count):
-        if joints[p].mode == HELD:
+        if lock and joints[p].mode == HELD:
             continue
         pivot, inverse[p, p] = 1 / inverse[p, p], 1.0
         for c in range(count):
@@ -155,4 +156,4 @@ def evaluate(tree: Tree, path: Path, work: Work) -> None:
     """Set the frames, M, its inverse and the bias at the path's first state."""
     place(tree.joints, path.states[0], path.poses[0])
     equations(tree, path.states[0], path.poses[0], work)
-    invert_mass(tree.joints, work)
+    invert_mass(tree.joints, work, True)

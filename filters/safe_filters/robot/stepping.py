@@ -3,6 +3,9 @@
 The derivatives only guide the QP, so they may be rough: they leave out how M and the bias change.
 """
 
+import math
+from typing import Any
+
 from safe_filters.arrays import Floats
 from safe_filters.robot.compiling import entry_point, kernel
 from safe_filters.robot.mechanics import equations, invert_mass, place
@@ -26,7 +29,18 @@ LARGEST_TURN = 0.25  # rad in one period of held torque; beyond it the torque th
 
 
 @kernel
-def _update_equations(tree: Tree, path: Path, k: int, work: Work) -> None:
+def _has_motor(joint: Any) -> bool:
+    """Held joints have motors too. Beside driven ones they slow the solver, which changes where it ends."""
+    return joint.mode >= VELOCITY or joint.mode == HELD
+
+
+@kernel
+def _largest_impulse(joint: Any, dt: float) -> float:
+    return math.inf if joint.mode == HELD else joint.effort * dt
+
+
+@kernel
+def _update_equations(tree: Tree, path: Path, k: int, work: Work, motors: bool) -> None:
     """Set the equations at sample k. Once a torque has flung a joint, they stay linear, for useful slopes."""
     joints, count, engine = tree.joints, len(tree.joints), tree.engine[0]
     flung = False
@@ -40,7 +54,7 @@ def _update_equations(tree: Tree, path: Path, k: int, work: Work) -> None:
             )
     else:
         equations(tree, path.states[k], path.poses[k], work)
-        invert_mass(joints, work)
+        invert_mass(joints, work, not motors)
 
 
 @kernel
@@ -71,6 +85,9 @@ def _aim_motors(tree: Tree, path: Path, k: int, first: int, column: int, work: W
     for j in range(count):
         joint = tree.joints[j]
         if joint.mode < VELOCITY:
+            work.vectors[TARGET, j] = 0.0
+            for c in range(path.slopes.shape[2]):
+                path.slopes[k, j, c] = 0.0
             continue
         commanded, servo = (j, 1.0) if joint.mode == POSITION else (count + j, 0.0)
         factor = stiffness if joint.mode == POSITION else 1.0
@@ -86,7 +103,8 @@ def _follow_targets(tree: Tree, slopes: Floats, work: Work) -> None:
     """Give each unsaturated motor its target's slopes, and the other joints their reaction. Spoils M^-1."""
     joints, count, mobility = tree.joints, len(tree.joints), work.inverse
     for j in range(count):
-        if joints[j].mode < VELOCITY or abs(work.vectors[IMPULSE, j]) >= joints[j].effort * tree.engine[0].dt:
+        saturated = abs(work.vectors[IMPULSE, j]) >= _largest_impulse(joints[j], tree.engine[0].dt)
+        if saturated or not _has_motor(joints[j]):
             continue
         for i in range(count):
             if i != j and mobility[i, j]:
@@ -112,9 +130,9 @@ def _drive_motors(tree: Tree, state: Floats, work: Work) -> None:
         residual = 0.0
         for turn in range(count):
             j = joints[turn if sweep % 2 else count - 1 - turn].visited
-            if joints[j].mode < VELOCITY:
+            if not _has_motor(joints[j]):
                 continue
-            limit = joints[j].effort * engine.dt
+            limit = _largest_impulse(joints[j], engine.dt)
             wanted = impulses[j] + (work.vectors[TARGET, j] - state[count + j]) * inertias[j]
             impulse = min(max(wanted, -limit), limit)
             change, impulses[j] = impulse - impulses[j], impulse
@@ -145,11 +163,12 @@ def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, ide
         for k in range(first + 1, first + engine.substeps + 1):
             state = path.states[k]
             for j in range(count):
-                state[count + j] = 0.0 if joints[j].mode == HELD else path.states[k - 1, count + j]
+                locked = joints[j].mode == HELD and (ideal or not motors)
+                state[count + j] = 0.0 if locked else path.states[k - 1, count + j]
                 for c in range(path.slopes.shape[2]):
                     path.slopes[k, count + j, c] = path.slopes[k - 1, count + j, c]
             if not ideal:
-                _update_equations(tree, path, k - 1, work)
+                _update_equations(tree, path, k - 1, work, motors)
                 _coast(tree, path, k, column, work)
             if motors:
                 _aim_motors(tree, path, k, first, column, work)

@@ -36,6 +36,17 @@ def test_predicts_motors_beside_another_robot():
         assert worst_miss(arm, arm.robot, lambda goal: 3 * arm.toward(goal)) < 2e-3
 
 
+def test_predicts_an_unconverged_solver_beside_held_fingers():
+    """Two shoulder axes are nearly in line here, and the fingers' motors decide when one of them saturates."""
+    positions = [0.9238, 0.1459, 0.1483, -2.0813, -0.0901, 2.0253, 0.3985, 0.02, 0.02]
+    speeds = [0.1706, 0.9618, -0.8018, -1.1819, -0.9797, 1.1796, -1.1813, 0, 0]
+    command = np.array([1.1123, 1.1809, -1.0137, -1.0118, -0.6835, -0.4938, -0.3326])
+    with Arm("panda", "velocity", 20, joints=range(7)) as arm:
+        arm.put(positions, speeds)
+        predicted = arm.robot.probe.hold(arm.robot.read_state(), command).states[1:]
+        assert abs(predicted - [arm.robot.read_state() for _ in arm.hold([*command, 0, 0])]).max() < 1e-3
+
+
 def test_reads_changes_to_the_live_body():
     with Arm(1, "torque", 60) as arm:
         pybullet.changeDynamics(arm.body, 1, mass=7.0, jointDamping=0.9, physicsClientId=arm.client)
