@@ -80,7 +80,7 @@ def connected(address: str | None, modules: Iterable[str] = (), least_cpus: int 
         stack.callback(ray.shutdown)
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             if address:
-                runtime = {"env_vars": ONE_THREAD, "py_modules": _sources(modules)}
+                runtime = {"env_vars": ONE_THREAD, "py_modules": _sources(modules) or None}  # [] fails
                 ray.init(address, runtime_env=runtime, **options)
             else:
                 home = str(Path.home())

@@ -10,6 +10,7 @@ import ray
 from ray.cluster_utils import Cluster
 
 from arms import Arm
+from safe_control import compare
 from safe_control.config import load_config
 from safe_control.tasks import Task
 from safe_control.training import map_over_ray, train_many
@@ -74,6 +75,12 @@ def test_a_used_filter_works_on_a_worker(cluster):
     with connected(cluster.address):
         result = ray.get(ray.remote(lambda sent: sent(sent.high, state)).remote(guard))
     assert (result.status, result.action.tolist()) == ("corrected", expected.action.tolist())
+
+
+def test_a_shipped_task_is_compared_on_the_cluster(cluster, tmp_path):
+    config = {"task": "PointReach", "steps": 256, "modes": ["filtered"], "seeds": [0], "episodes": 4}
+    (row,) = compare(config | {"learning": {"batch": 256}}, tmp_path, address=cluster.address).rows
+    assert (row["train_steps"], row["episodes"], row["violating_steps"]) == (256, 4, 0)
 
 
 def test_runs_go_on_from_their_checkpoints_when_their_processes_die(cluster, tmp_path, monkeypatch):
