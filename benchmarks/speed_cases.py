@@ -111,6 +111,8 @@ def frontier(states):
 
 
 def report(episodes):
+    from joblib.externals.loky import get_reusable_executor
+
     from safe_control import report, train
     from safe_control.evaluation.results import evaluate_runs
 
@@ -118,6 +120,7 @@ def report(episodes):
     runs = [train(config | {"mode": mode}) for mode in ("lagrangian", "filtered")]
     for result in evaluate_runs(runs, episodes):
         result.save()
+    get_reusable_executor().shutdown()  # or this process would wait minutes for its idle workers
     return partial(report, [run.folder for run in runs]), None
 
 
