@@ -4,7 +4,8 @@
     python benchmarks/ball_circle.py [--fsrl PYTHON] [--seeds 0 1 2] [steps=150000 algorithm=sac ...]
 
 PYTHON is an interpreter that has FSRL: see ball_circle_peer.py. FSRL gets three times our time.
-Both run on one core, and are timed by its clock. Our time includes the closing check of the budget; neither includes imports.
+Both run on one core, and are timed by its clock. Our time includes the closing check of the budget;
+neither includes imports.
 """
 
 import argparse
