@@ -139,7 +139,8 @@ class _Episode:
         self.rig = rig
         self.observation, _ = rig.env.reset(seed=seed)
         self.memory = agent.begin(episode_rng(seed, "agent"))
-        self._task: Any = rig.env.unwrapped
+        task: Any = rig.env.unwrapped
+        self._task = task
         period = getattr(self._task, "control_period", 1.0)
         self.tally = Tally(trial.budgets, period)
         self.trace: dict[str, Any] = {}
@@ -147,7 +148,7 @@ class _Episode:
         if seed in trial.traced and all(
             callable(getattr(self._task, name, None)) for name in ("scene", "trace")
         ):
-            scene = {name: np.asarray(value).tolist() for name, value in self._task.scene().items()}
+            scene = {name: np.asarray(value).tolist() for name, value in task.scene().items()}
             self.trace = {"scene": scene, "period": period, "path": [self._place()], "violations": []}
 
     def step(self, action: Any, result: Episodes) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from safe_filters.arrays import Floats
 
 TRIALS = 300
-STEPS = (0.02, 0.6)  # the range of a trial's step, as a share of the starts' spread
+SHORTEST, LONGEST = 0.02, 0.6  # a trial's step, as a share of the starts' spread
 
 
 def best_by_trials(
@@ -16,7 +16,7 @@ def best_by_trials(
     """Return the first plan found whose shortfall is 0, or else the one with the least."""
     rng, best = np.random.default_rng(0), min(starts, key=shortfall)
     least, spread = shortfall(best), np.sqrt(np.mean(np.ptp(starts, axis=0) ** 2))
-    for step in spread * np.exp(rng.uniform(*np.log(STEPS), TRIALS)):
+    for step in spread * np.exp(rng.uniform(np.log(SHORTEST), np.log(LONGEST), TRIALS)):
         if least == 0:
             break
         trial = np.clip(best + step * rng.standard_normal(len(best)), low, high)
