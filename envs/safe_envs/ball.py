@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 import safe_filters
 from safe_filters.arrays import Floats, finite, positive
-from safe_filters.costs import CostLedger, margin_costs
+from safe_filters.costs import CostLedger
 from safe_filters.filter import SafetyFilter
+from safe_filters.violations import margin_costs
 
 PERIOD = 0.1  # s; an action is a velocity in m/s
 DEADLINE = 300  # steps

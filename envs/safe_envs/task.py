@@ -15,9 +15,10 @@ import safe_filters
 from safe_envs.camera import Camera
 from safe_filters.arrays import Floats, finite, positive
 from safe_filters.bullet import pybullet
-from safe_filters.costs import CostLedger, margin_costs
+from safe_filters.costs import CostLedger
 from safe_filters.filter import SafetyFilter
 from safe_filters.model import Constraint, Gauge, Model
+from safe_filters.violations import margin_costs
 from safe_filters.wrappers import own_filter
 
 FILTERS = {"barrier": "BarrierFilter", "predictive": "PredictiveFilter"}

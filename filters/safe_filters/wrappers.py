@@ -8,9 +8,10 @@ import gymnasium as gym
 import numpy as np
 
 from safe_filters.arrays import Floats, positive
-from safe_filters.costs import CostLedger, margin_costs, safety_cost
+from safe_filters.costs import CostLedger, safety_cost
 from safe_filters.filter import FilterResult, SafetyFilter
 from safe_filters.model import Constraint, Model
+from safe_filters.violations import margin_costs
 
 Step = tuple[Any, Any, bool, bool, dict[str, Any]]
 CostFunction = Callable[[Any, Any, Any, dict[str, Any]], Mapping[str, float] | float]
