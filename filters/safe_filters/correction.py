@@ -105,7 +105,8 @@ class ModelFilter(SafetyFilter):
         if plan is None:
             plan, status = self._retreat(self._tried, state)
         else:
-            same = plan.tobytes().startswith(target.tobytes()[: 8 * len(self.low)])
+            size = len(self.low)
+            same = plan[:size].tobytes() == target[:size].tobytes()
             status = Status.UNCHANGED if same else Status.CORRECTED
         # From an unsafe state, a forecast passes plans that lead back to safety. They are still not safe.
         return plan, Status.RELAXED if self.forecast.margin < 0 else status

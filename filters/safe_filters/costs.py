@@ -27,10 +27,11 @@ class CostLedger:
         costs, totals = info["costs"], self._totals
         if "energy" in costs:
             info["energy"] = costs["energy"]
-        cost = info["cost"] = info["cost"] if "cost" in info else safety_cost(costs)
+        if "cost" not in info:
+            info["cost"] = safety_cost(costs)
         for name, value in costs.items():
             totals[name] = totals.get(name, 0.0) + value
-        totals["cost"] = totals.get("cost", 0.0) + cost
+        totals["cost"] = totals.get("cost", 0.0) + info["cost"]
         if last:
             info["episode_costs"] = dict(totals)
 

@@ -104,9 +104,12 @@ class RobotForecast(Forecast):
         shortfall, margin, name, last = _check_plan(
             tree, self._scene, self._brakes, self._path, self._work, self.cuts, plan, self._horizon, ideal
         )
+        self._note(margin, name)
+        return max(shortfall, self._check_functions(plan, last)) if self._binding.functions else shortfall
+
+    def _note(self, margin: float, name: int) -> None:
         if margin <= self.margin:
             self.margin, self.constraint = margin, self._names[name]
-        return max(shortfall, self._check_functions(plan, last)) if self._binding.functions else shortfall
 
     def _check_functions(self, plan: Floats, last: int) -> float:
         """Check the user's margins at each sample, with gradients by finite differences."""
@@ -119,8 +122,7 @@ class RobotForecast(Forecast):
                 raise ValueError(
                     f"the margin {margin.name!r} gave NaN or infinity near the state {states[0]}"
                 )
-            if values.min() <= self.margin:
-                self.margin, self.constraint = float(values.min()), self._names[name]
+            self._note(float(values.min()), name)
             for entry, series in enumerate(values.T):
                 k = 1 + int(np.argmin(series[1:] - buffer * progress[1:]))
                 nudged = [margin(state)[entry] for state in states[k] + NUDGE * np.eye(states.shape[1])]
