@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install compare test lint clean
+.PHONY: install compare test lint
 
 install: .venv/installed
 
@@ -25,7 +25,3 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-
-# Numba does not notice when a kernel in another file changes.
-clean:
-	find filters envs safe_control -name '*.nb[ic]' -delete

@@ -68,9 +68,9 @@ def propose(kind, body, state, goal, rng):
     )
 
 
-def drive(kind, body, guard, steps):
+def drive(kind, body, guard, steps, seed=0):
     """Return each step's state, proposed action, status, and microseconds in the filter and in physics."""
-    rng, rows = np.random.default_rng(0), []
+    rng, rows = np.random.default_rng(seed), []
     go_home(body)
     guard.reset()
     for step in range(steps):
@@ -125,7 +125,13 @@ def last_line(*command, **environment):
     return json.loads(output.splitlines()[-1])
 
 
-def main(elastiqp: Path | None = None, qpax: Path | None = None, cold: bool = False, stretch: int = 40):
+def main(
+    elastiqp: Path | None = None,
+    qpax: Path | None = None,
+    cold: bool = False,
+    stretch: int = 200,
+    seed: int = 0,
+):
     peers = {name: python for name, python in {"elastiqp": elastiqp, "qpax": qpax}.items() if python}
     body = load_panda()
     guard = make_guard(body)
@@ -136,7 +142,7 @@ def main(elastiqp: Path | None = None, qpax: Path | None = None, cold: bool = Fa
 
     figures, problem = {}, {}
     for kind in INPUTS:
-        states, actions, statuses, calls, physics = drive(kind, body, guard, stretch * BATCH)
+        states, actions, statuses, calls, physics = drive(kind, body, guard, stretch * BATCH, seed)
         problem[f"{kind} states"], problem[f"{kind} actions"] = (
             np.delete(states, [7, 8, 16, 17], axis=1),
             actions,

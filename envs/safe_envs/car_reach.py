@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from safe_envs.camera import Camera
 from safe_envs.course import BUFFER, GOAL_RADIUS, CourseTask, cues, wall_gaps
 from safe_filters.arrays import Floats
 from safe_filters.bullet import pybullet
+from safe_filters.compiling import cached
 from safe_filters.constraints import Margin
 from safe_filters.dynamics import Backup, Dynamics
 
@@ -31,7 +31,7 @@ MASS = BODY_MASS + ROLLING_MASS
 INERTIA = BODY_INERTIA + BODY_MASS * SETBACK**2 + ROLLING_MASS * HALF_TRACK**2 + 2 * WHEEL_INERTIA
 
 
-@njit(cache=True)
+@cached
 def roll(state: Floats, action: Floats, push: Floats, mass_scale: float) -> Floats:
     """One physics step of wheels that do not slip."""
     x, y, heading, speed, turning = state[0], state[1], state[2], state[3], state[4]
@@ -52,7 +52,7 @@ def roll(state: Floats, action: Floats, push: Floats, mass_scale: float) -> Floa
     )
 
 
-@njit(cache=True)
+@cached
 def brake(state: Floats, parameters: Floats) -> Floats:
     """The backup controller: stop each wheel, and leave a fifth of the torque for correcting errors."""
     left, right = -3.0 * state[3] + 0.6 * state[4], -3.0 * state[3] - 0.6 * state[4]
@@ -60,19 +60,19 @@ def brake(state: Floats, parameters: Floats) -> Floats:
     return np.array([share * left, share * right])
 
 
-@njit(cache=True)
+@cached
 def travel(state: Floats, parameters: Floats) -> Floats:
     """Bound each coordinate's further motion under `brake`, once that is unsaturated."""
     unrest = abs(state[3]) + 0.2 * abs(state[4])
     return (unrest if unrest < 0.26 else np.inf) * np.array([0.2, 0.2, 1.0, 1.1, 5.5])
 
 
-@njit(cache=True)
+@cached
 def speed_gap(state: Floats) -> float:
     return TOP_SPEED - abs(state[3])
 
 
-@njit(cache=True)
+@cached
 def _joules(states: Floats, left: float, right: float) -> float:
     """Sum each wheel's positive work and its resistive loss, at these torques."""
     watts = 0.0

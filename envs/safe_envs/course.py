@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import njit
 
 from safe_envs.camera import GOAL, GROUND, HAZARD, Markers
 from safe_envs.cues import nearest_first, nearness, sidestep
@@ -16,6 +15,7 @@ from safe_envs.jointed import ASSETS
 from safe_envs.task import Task
 from safe_filters.arrays import Floats
 from safe_filters.bullet import pybullet
+from safe_filters.compiling import cached
 from safe_filters.constraints import Margin
 
 ARENA = 2.2  # m from the centre to each wall
@@ -25,7 +25,7 @@ PILLARS = 3
 BUFFER = 0.015  # m
 
 
-@njit(cache=True)
+@cached
 def pillar_gaps(state: Floats, centers: Floats) -> tuple[float, float, float]:
     x, y = state[0], state[1]
     return (
@@ -35,12 +35,12 @@ def pillar_gaps(state: Floats, centers: Floats) -> tuple[float, float, float]:
     )
 
 
-@njit(cache=True)
+@cached
 def wall_gaps(state: Floats) -> tuple[float, float]:
     return ARENA - ROBOT_RADIUS - abs(state[0]), ARENA - ROBOT_RADIUS - abs(state[1])
 
 
-@njit(cache=True)
+@cached
 def cues(here: complex, facing: complex, goal: complex, pillars: Any) -> tuple[float, ...]:
     """Return the way to the goal, the sidestep, and how near two pillars and the walls are, seen along `facing`."""
     way, offsets, turn = goal - here, nearest_first(pillars, here), facing.conjugate()

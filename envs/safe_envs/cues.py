@@ -2,23 +2,23 @@
 
 import math
 
-from numba import njit
+from safe_filters.compiling import cached
 
 Three = tuple[complex, complex, complex]
 
 
-@njit(cache=True)
+@cached
 def direction(way: complex) -> complex:
     return way / (abs(way) + 1e-9)
 
 
-@njit(cache=True)
+@cached
 def nearness(way: complex, contact: float, fading: float) -> complex:
     """Return the direction to an obstacle, of length 1 at `contact` (m), and less by `fading` (1/m) beyond."""
     return direction(way) * math.exp(fading * (contact - abs(way)))
 
 
-@njit(cache=True)
+@cached
 def nearest_first(places: Three, here: complex) -> Three:
     """Return the ways from here to three places."""
     a, b, c = places[0] - here, places[1] - here, places[2] - here
@@ -27,7 +27,7 @@ def nearest_first(places: Three, here: complex) -> Three:
     return (a, b, c) if abs(a) <= abs(b) else (b, a, c)
 
 
-@njit(cache=True)
+@cached
 def sidestep(way: complex, obstacles: Three, width: float, reach: float) -> complex:
     """Return a direction past the obstacles along `way`, longer the more they block it.
 

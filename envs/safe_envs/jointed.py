@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import njit
 
 from safe_envs.camera import Markers
 from safe_envs.task import Task
 from safe_filters.arrays import Floats, Ints
 from safe_filters.bullet import pybullet
+from safe_filters.compiling import cached
 from safe_filters.robot import Robot
 
 ASSETS = Path(__file__).parent / "assets"
@@ -110,7 +110,7 @@ class JointedTask(Task):
         return states, watts * self.physics_period
 
 
-@njit(cache=True)
+@cached
 def _account(readings: Floats, driven: Ints, resistance: Floats, by_torque: bool, states: Floats) -> float:
     """Fill in the states, and return the power summed over physics steps (W).
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from safe_envs.camera import GOAL, GROUND, HAZARD, Camera
@@ -14,6 +13,7 @@ from safe_envs.cues import direction, nearest_first, nearness, sidestep
 from safe_envs.jointed import ASSETS, JointedTask
 from safe_filters.arrays import Floats
 from safe_filters.bullet import pybullet
+from safe_filters.compiling import cached
 from safe_filters.constraints import KeepOutSphere, Workspace
 
 ARENA = 1.7  # m from the centre to each wall
@@ -25,7 +25,7 @@ FORCE = 4.0  # N along each axis
 SUCCESS_REWARD = 2.0
 
 
-@njit(cache=True)
+@cached
 def _observe(x: float, y: float, vx: float, vy: float, goal: complex, *hazards: Any) -> tuple[float, ...]:
     """Position, velocity, the way to the goal, a sidestep past what blocks it, and each hazard, nearest first."""
     here = complex(x, y)

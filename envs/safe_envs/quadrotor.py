@@ -7,9 +7,9 @@ An action a in [-1, 1] asks a rotor for HOVER * (1 + THRUST_SPAN * a) newtons.
 import math
 
 import numpy as np
-from numba import njit
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import cached
 
 Vector = tuple[float, float, float]
 
@@ -25,7 +25,7 @@ TURN_GAIN, SPIN_GAIN = 45.0, 8.0  # 1/s^2 and 1/s
 BRAKE_GAIN, CLIMB_GAIN, HARDEST_BRAKING = 2.6, 8.0, 4.0  # 1/s, 1/s and m/s^2
 
 
-@njit(cache=True)
+@cached
 def wrench(action: Floats) -> tuple[float, float, float, float]:
     """Return the total thrust, and the torque in the body's frame."""
     a, b, c, d, unit = action[0], action[1], action[2], action[3], HOVER * THRUST_SPAN
@@ -33,7 +33,7 @@ def wrench(action: Floats) -> tuple[float, float, float, float]:
     return thrust, unit * ARM * (a + b - c - d), unit * ARM * (b + c - a - d), unit * TWIST * (a - b + c - d)
 
 
-@njit(cache=True)
+@cached
 def axes(state: Floats | tuple[float, ...]) -> tuple[Vector, Vector, Vector]:
     """Return the body's forward, left and up directions."""
     x, y, z, w = state[3], state[4], state[5], state[6]
@@ -44,12 +44,12 @@ def axes(state: Floats | tuple[float, ...]) -> tuple[Vector, Vector, Vector]:
     )
 
 
-@njit(cache=True)
+@cached
 def along(axis: Vector, vector: Vector) -> float:
     return axis[0] * vector[0] + axis[1] * vector[1] + axis[2] * vector[2]
 
 
-@njit(cache=True)
+@cached
 def step(state: Floats, action: Floats, push: Floats, mass_scale: float) -> Floats:
     """PyBullet's step: velocities first, then the pose from the new velocities."""
     forward, left, up = axes(state)
@@ -81,13 +81,13 @@ def step(state: Floats, action: Floats, push: Floats, mass_scale: float) -> Floa
     return after
 
 
-@njit(cache=True)
+@cached
 def tilt(state: Floats) -> float:
     """Return the angle between the body's up and the world's (rad)."""
     return 2 * math.asin(min(math.sqrt(state[3] ** 2 + state[4] ** 2), 1.0))
 
 
-@njit(cache=True)
+@cached
 def fly(state: Floats, x: float, y: float, z: float) -> Floats:
     """Return the action that turns and drives the body towards the acceleration (x, y, z), before clipping."""
     forward, left, up = axes(state)
@@ -100,14 +100,14 @@ def fly(state: Floats, x: float, y: float, z: float) -> Floats:
     return np.array([lift + roll - pitch, lift + roll + pitch, lift - roll + pitch, lift - roll - pitch])
 
 
-@njit(cache=True)
+@cached
 def brake(state: Floats, parameters: Floats) -> Floats:
     """The backup controller: come to a hover, wherever that is."""
     gain = BRAKE_GAIN / max(1.0, BRAKE_GAIN * math.sqrt(state[7] ** 2 + state[8] ** 2) / HARDEST_BRAKING)
     return fly(state, -gain * state[7], -gain * state[8], -CLIMB_GAIN * state[9])
 
 
-@njit(cache=True)
+@cached
 def travel(state: Floats, parameters: Floats) -> Floats:
     """Bound each coordinate's further motion under `brake`. The tests check it on sampled states."""
     forward, left, up = axes(state)

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from safe_envs import quadrotor
@@ -16,6 +15,7 @@ from safe_envs.cues import direction
 from safe_envs.quadrotor import ARM, HOVER, THRUST_SPAN, Vector, along
 from safe_filters.arrays import Floats
 from safe_filters.bullet import pybullet
+from safe_filters.compiling import cached
 from safe_filters.constraints import Margin
 from safe_filters.dynamics import Backup, Dynamics
 
@@ -25,17 +25,17 @@ TILT_LIMIT = math.radians(30)
 RESISTANCE = 0.1  # W / N^2 for each rotor
 
 
-@njit(cache=True)
+@cached
 def fence_gaps(state: Floats) -> tuple[float, ...]:
     return (*wall_gaps(state), CEILING / 2 - ROBOT_RADIUS - abs(state[2] - CEILING / 2))
 
 
-@njit(cache=True)
+@cached
 def tilt_gap(state: Floats) -> float:
     return TILT_LIMIT - quadrotor.tilt(state)
 
 
-@njit(cache=True)
+@cached
 def _joules(states: Floats, action: Floats) -> float:
     """Sum each rotor's positive work along its axis, and its resistive loss."""
     watts = 0.0
@@ -49,7 +49,7 @@ def _joules(states: Floats, action: Floats) -> float:
     return watts * quadrotor.PERIOD
 
 
-@njit(cache=True)
+@cached
 def _observe(
     goal: complex, height: float, a: complex, b: complex, c: complex, *state: Any
 ) -> tuple[float, ...]:

@@ -1,6 +1,7 @@
 """What all PyBullet tasks share: a private simulation, costs at every physics step, a deadline, rendering."""
 
 import functools
+import math
 import time
 import weakref
 from abc import ABC, abstractmethod
@@ -145,10 +146,7 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
         return self._observation(), {"margins": dict(zip(self.gauge.names, margins, strict=True))}
 
     def step(self, action: ArrayLike) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        held = finite(action, "action", (self.action_size,)).tolist()
-        if min(held) < -1 or max(held) > 1:
-            held = [min(max(value, -1.0), 1.0) for value in held]
-        states, energy = self.hold(held)
+        states, energy = self.hold(self._clipped(action))
         self.steps += 1
         reward, success, finished = self.judge()
         # The deadline is observed, so it is a true end and not a truncation.
@@ -161,6 +159,16 @@ class Task(gym.Env, gym.utils.EzPickle, ABC):
             self.draw()
             time.sleep(self.control_period)
         return self._observation(), reward, terminated, False, info
+
+    def _clipped(self, action: Any) -> list[float]:
+        """Most actions are arrays within the limits, and Python tests those sooner than NumPy converts them."""
+        if type(action) is np.ndarray and action.dtype.kind == "f" and action.shape == (self.action_size,):
+            values = action.tolist()
+            if math.isfinite(sum(values)) and min(values) >= -1 and max(values) <= 1:
+                return values
+        return [
+            min(max(value, -1.0), 1.0) for value in finite(action, "action", (self.action_size,)).tolist()
+        ]
 
     def _observation(self) -> Floats:
         return np.fromiter((*self.observe(), 1 - self.steps / self.deadline), np.float32)

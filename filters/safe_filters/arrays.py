@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int64]
+Records = Any  # an array of a structured type
 
 
 def finite(value: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:

@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numba import njit
 
 from safe_filters.arrays import Floats, positive
+from safe_filters.compiling import direct, entry_point
 from safe_filters.constraints import ActionConstraint, names_of
 from safe_filters.cuts import clear_cuts
 from safe_filters.filter import Decision, SafetyFilter, Status
@@ -24,7 +24,8 @@ FEEDBACK_ROOM = 0.1  # of the range at each limit, which a robust plan's later a
 SNAP = 0.02  # a first action this near the proposed one, in action scales, is tried as proposed
 
 
-@njit(cache=True)
+@direct
+@entry_point
 def _clip(plan: Floats, low: Floats, high: Floats, clipped: Floats) -> None:
     for entry in range(len(plan)):
         clipped[entry] = min(max(plan[entry], low[entry]), high[entry])
@@ -62,7 +63,7 @@ class ModelFilter(SafetyFilter):
         rules = [c for c in self.constraints if isinstance(c, ActionConstraint)]
         margins = [c for c in self.constraints if not isinstance(c, ActionConstraint)]
         self.forecast = model.forecast(margins, self.horizon, self.uncertainty)
-        self._low, self._high = np.tile(self.low, self.horizon), np.tile(self.high, self.horizon)
+        self._low, self._high = np.tile(np.array([self.low, self.high], np.float64), self.horizon)
         weights = np.outer([1.0] + [TAIL_WEIGHT] * (self.horizon - 1), 1 / model.action_scale).ravel()
         capacity = len(self.forecast.cuts.bounds)
         is_robust = bool(self.uncertainty.mass or self.uncertainty.push)
@@ -130,7 +131,7 @@ class ModelFilter(SafetyFilter):
             plan = self._project(self.forecast.cuts, aim)
             if plan is None and iteration and self.horizon == 1:
                 # Cuts that were made at other plans can contradict each other. Those of this plan alone may not.
-                clear_cuts(*self.forecast.cuts)
+                clear_cuts(self.forecast.cuts)
                 self.forecast.check(aim := self._tried)
                 plan = self._project(self.forecast.cuts, aim)
             if plan is None:
@@ -139,8 +140,7 @@ class ModelFilter(SafetyFilter):
             if plan is None:
                 break
             if may_snap and (abs(plan[:size] - target[:size]) < SNAP * self.model.action_scale).all():
-                plan[:size], may_snap = target[:size], False
-            plan = self._within_limits(plan)
+                plan[:size], may_snap = target[:size].clip(self.low, self.high), False
         return None
 
     def fallback_plan(self) -> Floats:
@@ -175,7 +175,6 @@ class ModelFilter(SafetyFilter):
             plan = self._project(self.forecast.cuts, backup, soft=True)
             if plan is None:
                 break
-            plan = self._within_limits(plan)
             shortfall = self.forecast.check(plan)
             if shortfall == 0:
                 return plan, Status.CORRECTED

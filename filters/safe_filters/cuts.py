@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from safe_filters.arrays import Floats, Ints
+from safe_filters.compiling import cached, direct, entry_point
 
 
 class Cuts(NamedTuple):
@@ -24,8 +24,10 @@ def empty_cuts(capacity: int, plan_size: int) -> Cuts:
     return Cuts(np.zeros((capacity, plan_size)), np.full(capacity, -1.0), np.zeros(1, dtype=np.int64))
 
 
-@njit(cache=True)
-def clear_cuts(rows: Floats, bounds: Floats, count: Ints) -> None:
+@direct
+@entry_point
+def clear_cuts(cuts: Cuts) -> None:
+    rows, bounds, count = cuts
     for row in range(min(count[0], len(bounds))):
         bounds[row] = -1.0
         for column in range(rows.shape[1]):
@@ -33,7 +35,7 @@ def clear_cuts(rows: Floats, bounds: Floats, count: Ints) -> None:
     count[0] = 0
 
 
-@njit(cache=True)
+@cached
 def add_cut(cuts: Cuts, gradient: Floats, excess: float, plan: Floats) -> None:
     """Ask for `excess + gradient @ (new_plan - plan) >= 0`."""
     row = cuts.count[0] % len(cuts.bounds)

@@ -1,5 +1,6 @@
 """The filters' optimisation problems, stated in cvxpy."""
 
+import copy
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -7,10 +8,13 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from safe_filters.arrays import Floats
+from safe_filters.arrays import Floats, Ints
 from safe_filters.compiled import compile_problem
+from safe_filters.compiled.dense import IN_DOUBT, SOLVED, Workspace, solve_qp
+from safe_filters.compiling import direct, entry_point
 from safe_filters.constraints import ActionConstraint
 from safe_filters.cuts import Cuts
+from safe_filters.pickling import WritableArrays
 
 SLACK_WEIGHT = 30.0
 
@@ -59,7 +63,26 @@ def _shared(table: tuple[tuple[float, ...], ...], capacity: int, action_size: in
     return compile_problem(projection_problem(low, high, weights, capacity, action_size, soft=soft))
 
 
-class Projection:
+@direct
+@entry_point
+def _solve_in_place(
+    room: Workspace, layout: Ints, scratch: Floats, rows: Floats, bounds: Floats, target: Floats, plan: Floats
+) -> int:
+    """Go from the cuts to the plan in one compiled call. `scratch` has the rows theta and point."""
+    theta, point, size = scratch[0], scratch[1], len(plan)
+    for row in range(len(bounds)):
+        theta[layout[1] + row] = bounds[row]
+        for column in range(size):
+            theta[layout[0] + row * size + column] = rows[row, column]
+    for column in range(size):
+        theta[layout[2] + column] = target[column]
+    verdict = solve_qp(room, theta, point)[0]
+    for column in range(size):
+        plan[column] = point[layout[3 + column]]
+    return verdict
+
+
+class Projection(WritableArrays):
     """The compiled hard and soft problems of one filter."""
 
     def __init__(
@@ -71,6 +94,7 @@ class Projection:
         action_size: int,
         rules: Sequence[ActionConstraint],
     ):
+        self._low, self._high = low, high
         self._action = cp.Variable(action_size)
         self._rules = [constraint for rule in rules for constraint in _stated(rule, self._action)]
         self.parameters = {p.name(): p for constraint in self._rules for p in constraint.parameters()}
@@ -84,14 +108,36 @@ class Projection:
             else:
                 table = tuple(low), tuple(high), tuple(weights)
                 self._solvers.append(_shared(table, capacity, action_size, soft))
+        hard = self._solvers[0]
+        self._layout = hard.layout(("rows", "bounds", "target"), "plan")
+        self._dense = None if self.parameters else hard.dense
+        if self._dense:
+            self._scratch = np.ones((2, self._dense.workspace.ranges.shape[1]))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Projection":
+        """Share the compiled problems, so that the filters of a vector env keep one copy in the cache."""
+        clone = copy.copy(self)
+        if self._rules:
+            clone.__dict__ = copy.deepcopy(self.__dict__, memo)
+        return clone
 
     def __call__(self, cuts: Cuts, target: Floats, soft: bool = False) -> Floats | None:
-        """Return the plan nearest to `target` that meets the cuts, or None if the solver found none."""
+        """Return the plan nearest to `target` that meets the cuts and limits, or None if the solver found none.
+
+        The arrays must be contiguous float64, of the sizes that the problem was stated for.
+        """
+        if self._dense and not soft:
+            plan = np.empty(len(target))
+            verdict = _solve_in_place(
+                self._dense.workspace, self._layout, self._scratch, cuts.rows, cuts.bounds, target, plan
+            )
+            if verdict != IN_DOUBT:
+                return plan if verdict == SOLVED else None
         values = {"rows": cuts.rows, "bounds": cuts.bounds, "target": target}
         for name, parameter in self.parameters.items():
             values[name] = parameter.value
         answer = self._solvers[soft].solve(values)
-        return answer["plan"] if answer.solved else None
+        return answer["plan"].clip(self._low, self._high) if answer.solved else None
 
     def allows(self, plan: Floats, tolerance: float = 0.0) -> bool:
         """Whether the plan's first action meets the user's rules."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import cached
 
 
 def margin_costs(names: Sequence[str], margins: Floats) -> dict[str, Any]:
@@ -16,22 +16,21 @@ def margin_costs(names: Sequence[str], margins: Floats) -> dict[str, Any]:
     """
     summary = np.empty(2 * len(names) + 1)
     _summarise(margins, summary)
-    values, costs, smallest = summary.tolist(), {}, {}
-    for column, name in enumerate(names):
-        costs[name], smallest[name] = values[2 * column], values[2 * column + 1]
-    return {"costs": costs, "margins": smallest, "violating_steps": int(values[-1])}
+    values = iter(summary.tolist())
+    costs, smallest = dict(zip(names, values)), dict(zip(names, values))  # noqa: B905
+    return {"costs": costs, "margins": smallest, "violating_steps": int(next(values))}
 
 
-@njit(cache=True)
+@cached
 def _summarise(margins: Floats, summary: Floats) -> None:
-    """Set each column's share of violations and its least margin, and last the number of violating rows."""
+    """Set the columns' shares of violations, then their least margins, and last the number of violating rows."""
     rows, count = margins.shape
     for column in range(count):
         violations, least = 0, np.inf
         for margin in margins[:, column]:
             violations += not margin >= 0  # NaN is not safe
             least = margin if margin < least or margin != margin else least
-        summary[2 * column], summary[2 * column + 1] = violations / rows, least
+        summary[column], summary[count + column] = violations / rows, least
     summary[-1] = 0
     for row in range(rows):
         violated = False

@@ -1,12 +1,18 @@
 """Property tests on QPs built around a known answer, with zero, repeated, parallel and badly scaled rows."""
 
+import copy
 import functools
 
 import cvxpy as cp
+import daqp
 import numpy as np
 import pytest
+from numba import njit
 
-from safe_filters.compiled import compile_problem, dense
+from safe_filters.compiled import compile_problem, daqp_call, dense
+from safe_filters.compiled.daqp_call import quadprog
+from safe_filters.cuts import Cuts
+from safe_filters.projection import Projection
 
 ROWS, SIZE = 24, 7
 WEIGHTS = np.geomspace(0.1, 10, SIZE)
@@ -63,17 +69,39 @@ def test_never_solves_an_infeasible_problem(conic, cases):
         assert not projection(conic)(u0=u0, **rescaled(G, h, rng)).solved
 
 
-def test_a_wrong_answer_from_daqp_is_not_used(monkeypatch):
-    G, h, u0, best = optimal_case(np.random.default_rng(2))
-    real = dense.daqp.solve
-    for error in (np.nan, 1e-2):
+def test_a_wrong_answer_from_daqp_is_not_used():
+    solve, rng = copy.deepcopy(projection(False)), np.random.default_rng(2)
+    solve.dense.workspace.call["settings"]["primal_tol"] = 1.0  # so that DAQP stops short, and claims success
+    refused = 0
+    for _ in range(20):
+        G, h, u0, best = optimal_case(rng)
+        refused += solve.dense(solve._parameters.flatten({"G": G, "h": h, "u0": u0})) is dense.FAILED
+        np.testing.assert_allclose(solve(G=G, h=h, u0=u0)["u"], best, atol=1e-2)
+    assert refused > 10
 
-        def solve(*data, error=error, **settings):
-            x, *rest = real(*data, **settings)
-            return x + error, *rest
 
-        monkeypatch.setattr(dense.daqp, "solve", solve)
-        np.testing.assert_allclose(projection(False)(G=G, h=h, u0=u0)["u"], best, atol=1e-4)
+def test_the_call_into_c_agrees_with_daqps_own_wrapper():
+    rng = np.random.default_rng(3)
+    call = njit(lambda *arguments: quadprog(*arguments))
+    for shift in (0.0, -3.0):  # feasible, then not
+        hessian, slope, rows = np.diag(WEIGHTS), rng.normal(size=SIZE), rng.normal(size=(ROWS, SIZE))
+        upper, lower = rng.random(SIZE + ROWS) + shift, np.full(SIZE + ROWS, -np.inf)
+        x, duals = np.empty(SIZE), np.empty(SIZE + ROWS)
+        flag, value = call(daqp_call.new_call(), hessian, slope, rows, upper, lower, x, duals)
+        expected = daqp.solve(hessian, slope, rows, upper, lower, primal_tol=daqp_call.PRIMAL_TOLERANCE)
+        assert flag == expected[2] == (daqp_call.INFEASIBLE if shift else 1)
+        if not shift:
+            np.testing.assert_array_equal(
+                [*x, value, *duals], [*expected[0], expected[1], *expected[3]["lam"]]
+            )
+
+
+def test_without_daqps_c_functions_a_filter_uses_clarabel(monkeypatch):
+    monkeypatch.setattr(daqp_call, "IS_AVAILABLE", False)
+    project = Projection(np.full(2, -0.77), np.ones(2), np.ones(2), 1, 2, ())
+    cuts = Cuts(np.ones((1, 2)), np.ones(1), np.ones(1, int))
+    np.testing.assert_allclose(project(cuts, np.zeros(2)), 0.5, atol=1e-6)
+    assert project(cuts._replace(bounds=np.array([3.0])), np.zeros(2)) is None
 
 
 def test_a_large_sparse_problem_stays_sparse():

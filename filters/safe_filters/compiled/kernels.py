@@ -3,24 +3,17 @@
 The QP is: minimise scale * (x' hessian x / 2 + slope' x) + offset, with lower <= (x, rows @ x) <= upper.
 """
 
-import functools
-from typing import Any
-
 import numpy as np
-from numba import njit
 
 from safe_filters.arrays import Floats
 from safe_filters.compiled.program import Indices
+from safe_filters.compiling import kernel
 
 TOLERANCE = 1e-8
 BAD_DATA, CONTRADICTORY = -1, -2
 
-# With no allocation there is no need for reference counts, which cost more than these loops.
-without_counts: Any = functools.partial(njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
-entry_point, kernel = without_counts(cache=True), without_counts(no_cpython_wrapper=True)
 
-
-@entry_point
+@kernel
 def assemble(
     theta: Floats,
     ranges: Floats,
@@ -146,7 +139,7 @@ def _fill_constraints(
     return count
 
 
-@entry_point
+@kernel
 def certify(
     x: Floats,
     duals: Floats,

@@ -1,15 +1,18 @@
 """`compile_problem`, and the callable that it returns."""
 
+import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from safe_filters.arrays import Ints
 from safe_filters.compiled.answer import FAILED, Answer
 from safe_filters.compiled.conic import ConicSolver
-from safe_filters.compiled.dense import DenseSolver, is_small_qp
+from safe_filters.compiled.dense import DenseSolver, suits_daqp
 from safe_filters.compiled.extraction import extract_program
 from safe_filters.compiled.parameters import Parameters
 
@@ -25,7 +28,7 @@ class CompiledProblem:
         self._outputs = program.outputs
         self._sign = -1.0 if isinstance(problem.objective, cp.Maximize) else 1.0
         self._parameters = Parameters(problem.parameters(), program)
-        self._dense = DenseSolver(program, self._parameters.ranges) if is_small_qp(program) else None
+        self.dense = DenseSolver(program, self._parameters.ranges) if suits_daqp(program) else None
         self._conic = ConicSolver(program)
 
     def __call__(self, /, **values: ArrayLike) -> Answer:
@@ -35,12 +38,18 @@ class CompiledProblem:
     def solve(self, values: dict[str, Any]) -> Answer:
         """The same, from a dict."""
         theta = self._parameters.flatten(values)
-        solution = self._dense(theta) if self._dense else FAILED
+        solution = self.dense(theta) if self.dense else FAILED
         if solution is FAILED:
             self._parameters.check_ranges(theta)
             solution = self._conic(theta)
         status, point, value = solution
         return Answer(status, point, self._sign * value, self._outputs)
+
+    def layout(self, parameters: Sequence[str], variable: str) -> Ints:
+        """For kernels that call `solve_qp`: where each Parameter starts in theta, then the Variable's entries."""
+        sizes = [math.prod(shape) for shape in self._parameters.shapes.values()]
+        starts = dict(zip(self._parameters.shapes, np.cumsum([0, *sizes[:-1]]), strict=True))
+        return np.array([*(starts[name] for name in parameters), *self._outputs[variable]], np.int64)
 
 
 def compile_problem(problem: cp.Problem) -> CompiledProblem:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.linalg import solve_discrete_are, solve_discrete_lyapunov
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import cached
 from safe_filters.dynamics.functions import Function, Law
 from safe_filters.dynamics.rest import Advance, Rest, jacobian, linearise
 
@@ -31,7 +31,7 @@ class Backup:
     parameters: Floats | None = None
 
 
-@njit(cache=True)
+@cached
 def _linear_control(state: Floats, parameters: Floats) -> Floats:
     """`parameters` has a row for each action: low, high, offset, gains."""
     width = len(state) + 3
@@ -45,7 +45,7 @@ def _linear_control(state: Floats, parameters: Floats) -> Floats:
     return action
 
 
-@njit(cache=True)
+@cached
 def _ellipsoid_travel(state: Floats, parameters: Floats) -> Floats:
     """`parameters` has the rows: centre, travel from the surface, and P of the ellipsoid e' P e <= 1."""
     size, level = len(state), 0.0

@@ -7,6 +7,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import cached, direct
 from safe_filters.cuts import Cuts, clear_cuts, empty_cuts
 from safe_filters.dynamics.functions import Function
 from safe_filters.dynamics.judge import judge
@@ -19,6 +20,8 @@ from safe_filters.model import Forecast, Gauge
 BACKUP_PERIODS = 2000  # a backup that needs longer to settle does not count as safe
 CUT_CAPACITY = 64
 SCRATCH = ("_packed", "_cuts", "_uncut_rows")
+
+_measure = direct(cached(measure))
 
 
 class _Packing:
@@ -36,13 +39,16 @@ class DynamicsGauge(_Packing, Gauge):
     @functools.cached_property
     def _packed(self) -> tuple[Function, Any]:
         compiled = is_jitted(self._margins.law.function)
-        return kernel(measure, compiled), pack(self._margins.law, compiled)
+        return _measure if compiled else measure, pack(self._margins.law, compiled)
 
     def __call__(self, states: Floats, actions: Floats | None = None) -> Floats:
         run, box = self._packed
         margins = np.empty((len(states), len(self.names)))
         self._margins.refresh()
-        run(box, np.ascontiguousarray(states, np.float64), self._owners, margins)
+        states = np.ascontiguousarray(states, np.float64)
+        if states.ndim != 2:
+            raise ValueError(f"states must have a row for each state, got shape {states.shape}")
+        run(box, states, self._owners, margins)
         return margins
 
 
@@ -98,7 +104,7 @@ class DynamicsForecast(_Packing, Forecast):
         self._packed[1].path[0] = state
         self._uncut_rows, self._has_cut = 0, False
         self._margins.refresh()
-        clear_cuts(*self._cuts)
+        clear_cuts(self._cuts)
 
     def check(self, plan: Floats) -> float:
         box, _, compiled = self._packed

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import cached
 from safe_filters.dynamics.rollout import LOST, SETTLED, UNSETTLED, follow
 from safe_filters.dynamics.tube import tube
 
@@ -41,7 +41,7 @@ def judge(box: Any, plan: Floats, is_correction: bool) -> tuple[float, float, in
     return shortfall, margin, column, len(table)
 
 
-@njit(cache=True)
+@cached
 def _smallest(table: Floats) -> tuple[float, int]:
     smallest, where = np.inf, 0
     for row in range(table.shape[0]):
@@ -51,13 +51,13 @@ def _smallest(table: Floats) -> tuple[float, int]:
     return smallest, where
 
 
-@njit(cache=True)
+@cached
 def urgency(row: int, substeps: int) -> float:
     """When no plan is safe, early violations count most: later actions may still prevent the others."""
     return 1 + 8 / (1 + row // substeps)
 
 
-@njit(cache=True)
+@cached
 def _fill_slack(slack: Floats, tightened: Floats, buffers: Floats, substeps: int) -> float:
     """Return the sum of each margin's worst and final violations, weighed by `urgency`."""
     rows, columns = tightened.shape

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
 from safe_filters.arrays import Floats, Ints
+from safe_filters.compiling import cached
 from safe_filters.cuts import Cuts, add_cut
 from safe_filters.dynamics.judge import urgency
 from safe_filters.dynamics.rollout import (
@@ -34,7 +34,7 @@ def cut(box: Any, horizon: int, rows: int) -> None:
     )
 
 
-@njit(cache=True)
+@cached
 def _pick(slack: Floats, substeps: int) -> Ints:
     """Return the (row, column) of each margin's lowest point in windows that widen with time, if it is near.
 
@@ -93,7 +93,7 @@ def _gradients(plant: Plant, terminal: Terminal, trace: Trace, horizon: int, pic
     return gradients
 
 
-@njit(cache=True)
+@cached
 def _needed_periods(picks: Ints, substeps: int) -> Any:
     last = -1
     for row in picks[:, 0]:
@@ -104,13 +104,13 @@ def _needed_periods(picks: Ints, substeps: int) -> Any:
     return needed
 
 
-@njit(cache=True)
+@cached
 def _combine(out: Floats, first: Floats, second: Floats, factor: float) -> None:
     for index in range(len(out)):
         out[index] = first[index] + factor * second[index]
 
 
-@njit(cache=True)
+@cached
 def _merge(shifts: Floats, weights: Floats) -> None:
     """Restate the derivative with one lane along each state axis, and clear the other lanes."""
     before = weights.copy()
@@ -121,7 +121,7 @@ def _merge(shifts: Floats, weights: Floats) -> None:
             shifts[lane, axis] = STATE_STEP * (lane == axis)
 
 
-@njit(cache=True)
+@cached
 def _accumulate(
     gradients: Floats, picks: Ints, table: Floats, nominal: Floats, first: int, weights: Floats
 ) -> None:
@@ -133,7 +133,7 @@ def _accumulate(
             )
 
 
-@njit(cache=True)
+@cached
 def _add_cuts(
     cuts: Cuts,
     picks: Ints,

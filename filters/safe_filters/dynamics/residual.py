@@ -1,9 +1,9 @@
 """Learns what a model's physics step gets wrong, from logged transitions."""
 
 import numpy as np
-from numba import njit
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import cached
 from safe_filters.dynamics.functions import Function, adapt
 from safe_filters.dynamics.rest import Mask
 
@@ -12,7 +12,7 @@ ROUNDS = 5
 RIDGE = 1e-8
 
 
-@njit(cache=True)
+@cached
 def _features(state: Floats, action: Floats, after: Floats, scales: Floats) -> Floats:
     """Return 1, z and z |z|, for z the scaled state, action and predicted change.
 
@@ -26,7 +26,7 @@ def _features(state: Floats, action: Floats, after: Floats, scales: Floats) -> F
     return features
 
 
-@njit(cache=True)
+@cached
 def _correct(after: Floats, weights: Floats, features: Floats) -> Floats:
     state = after.copy()
     for row, column in np.ndindex(weights.shape):

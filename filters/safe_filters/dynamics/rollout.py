@@ -6,10 +6,10 @@ Functions marked `register_jitable` call users' code. They run as Python unless 
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
 from safe_filters.arrays import Floats, Ints
+from safe_filters.compiling import cached
 from safe_filters.dynamics.functions import Law
 from safe_filters.dynamics.system import Plant, Terminal, Trace
 
@@ -20,14 +20,14 @@ SHORTEST = 3  # periods of backup, so that the plan can affect a rollout's last 
 UNMEASURED = -1
 
 
-@njit(cache=True)
+@cached
 def assign(target: Floats, source: Floats) -> None:
     # Numba takes seconds to compile slice assignment.
     for index in range(len(target)):
         target[index] = source[index]
 
 
-@njit(cache=True)
+@cached
 def clip_into(target: Floats, action: Floats, low: Floats, high: Floats) -> None:
     for index in range(len(target)):
         target[index] = min(action[index], high[index]) if action[index] >= low[index] else low[index]
@@ -129,7 +129,7 @@ def follow(
     return len(actions), UNSETTLED
 
 
-@njit(cache=True)
+@cached
 def _all_positive(margins: Floats) -> bool:
     lowest = np.inf
     for margin in margins:
@@ -137,7 +137,7 @@ def _all_positive(margins: Floats) -> bool:
     return lowest > 0
 
 
-@njit(cache=True)
+@cached
 def _is_lost(state: Floats, margins: Floats, floors: Floats) -> bool:
     for column in range(len(margins)):
         if not margins[column] >= floors[column]:
@@ -170,7 +170,7 @@ def _terminal_excess(
     return excess
 
 
-@njit(cache=True)
+@cached
 def _add_falls(falls: Floats, margins: Floats, probes: Floats) -> None:
     for column in range(len(falls)):
         slope = 1e3 * abs(probes[0, column] - margins[column])

@@ -7,10 +7,11 @@ every system. Each argument travels in a typed list of one item, which costs a m
 import functools
 from typing import Any, NamedTuple
 
-from numba import njit, types
+from numba import types
 from numba.typed import List
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import cached
 from safe_filters.cuts import Cuts
 from safe_filters.dynamics.functions import Function, Law
 
@@ -67,7 +68,7 @@ _SYSTEM = types.NamedTuple(
 )
 
 
-@njit(cache=True)
+@cached
 def _boxed(item: Any) -> Any:
     box = List()
     box.append(item)
@@ -84,4 +85,4 @@ def pack(item: System | Law, compiled: bool) -> Any:
 @functools.cache
 def kernel(function: Function, compiled: bool) -> Function:
     """Return `function` itself, or its compiled form."""
-    return njit(cache=True)(function) if compiled else function
+    return cached(function) if compiled else function

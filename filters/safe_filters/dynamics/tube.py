@@ -1,10 +1,10 @@
 """Constraint tightening: how far the declared errors can lower the margins of a rollout."""
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import cached
 from safe_filters.dynamics.rollout import clip_into, hold, tracking
 from safe_filters.dynamics.system import Plant, Terminal, Trace
 
@@ -84,7 +84,7 @@ def _disturb(
             break
 
 
-@njit(cache=True)
+@cached
 def _widen(falls: Floats, nominal: Floats, table: Floats, first: int, is_last: bool) -> None:
     """Enter one period's `table`. The last row of `falls` takes all later ones, and the last fall lasts."""
     for row in range(len(table)):

@@ -108,7 +108,11 @@ class LearnedFilter(SafetyFilter):
             status = Status.UNCHANGED if (action == proposed).all() else Status.CORRECTED
         else:
             unit = RESOLUTION * self.network.spread
-            cuts = Cuts(gains / unit[:, None], (self.buffers - coasting) / unit, np.array([count]))
+            cuts = Cuts(
+                np.divide(gains, unit[:, None], order="C"),
+                (self.buffers - coasting) / unit,
+                np.array([count]),
+            )
             action, status = self._correct(cuts, proposed)
         margins = coasting + gains @ action
         if present.min() < 0:
@@ -122,7 +126,7 @@ class LearnedFilter(SafetyFilter):
         for soft, status in ((False, Status.CORRECTED), (True, Status.RELAXED)):
             action = self._project(cuts, target, soft)
             if action is not None:
-                return self._within_limits(action), status
+                return action, status
         # With no solver, push the most threatened margin up as hard as the limits allow.
         gain = cuts.rows[(cuts.bounds - cuts.rows @ target).argmax()]
         return np.where(gain > 0, self.high, self.low), Status.FALLBACK

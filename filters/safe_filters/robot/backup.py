@@ -1,8 +1,8 @@
 """The backup controller's actions: each keeps the stopping point q + tau v still, by Newton's method."""
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import entry_point, kernel
 from safe_filters.robot.braking import CAUTION, Brakes, braking_time
-from safe_filters.robot.compiling import entry_point, kernel
 from safe_filters.robot.mechanics import equations, place
 from safe_filters.robot.stepping import roll_out
 from safe_filters.robot.tables import TORQUE, Path, Tree, Work

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from safe_filters.arrays import Floats, positive
+from safe_filters.arrays import Floats, Records, positive
 from safe_filters.bullet import pybullet
-from safe_filters.robot.tables import ENGINE, JOINT, PART, Records
+from safe_filters.robot.tables import ENGINE, JOINT, PART
 
 MOST_SUBSTEPS = 2000
 

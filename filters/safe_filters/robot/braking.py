@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from safe_filters.arrays import Floats
-from safe_filters.robot.compiling import kernel
+from safe_filters.compiling import kernel
 from safe_filters.robot.margins import add_slope, clear_gradient
 from safe_filters.robot.mechanics import equations, place
 from safe_filters.robot.tables import MOMENTUM, SLOPE, TORQUE, Path, Tree, Work

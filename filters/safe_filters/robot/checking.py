@@ -3,73 +3,19 @@
 import math
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import entry_point, kernel
 from safe_filters.cuts import Cuts
+from safe_filters.robot.bounds import check_bounds
 from safe_filters.robot.braking import Brakes, append_braking
 from safe_filters.robot.clearance import check_pair
-from safe_filters.robot.compiling import entry_point, kernel, long_kernel
 from safe_filters.robot.distance import track
-from safe_filters.robot.floors import NEAR, RECOVERY, Verdict, cut, exposure, floor, merge
-from safe_filters.robot.margins import (
-    add_error_slope,
-    add_slope,
-    bound_margin,
-    clear_gradient,
-    rate_margin,
-)
+from safe_filters.robot.floors import NEAR, RECOVERY, Verdict, cut, floor, merge
+from safe_filters.robot.margins import add_slope, clear_gradient, rate_margin
 from safe_filters.robot.stepping import roll_out
 from safe_filters.robot.tables import POSITION, Path, Scene, Tree, Work
 
 WILD = 30.0  # a shortfall at which the braking path is too far off to be worth linearising
-NARROW = 0.5  # rad or m: a range that one correction can cross
 PACE_BUFFER = 0.04
-
-
-@long_kernel
-def _check_bounds(
-    tree: Tree, scene: Scene, path: Path, cuts: Cuts, plan: Floats, end: int, last: int, cut_below: float
-) -> Verdict:
-    """Check joint positions up to sample `last` and speeds up to `end`. Cut those below `cut_below`."""
-    verdict, substeps = (0.0, math.inf, -1), tree.engine[0].substeps
-    for b in range(len(scene.bounds)):
-        bound = scene.bounds[b]
-        speed, joint = bound.index >= len(tree.joints), bound.index % len(tree.joints)
-        now = smallest = bound_margin(bound, path.states[0])
-        worst, at, worst_progress = math.inf, 1, 0.0
-        for k in range(1, (end if speed else last) + 1):
-            margin = bound_margin(bound, path.states[k])
-            progress = min(k / substeps, 1.0) if speed else (path.times[k] / path.times[last]) ** 2
-            error = path.errors[min(k, substeps), joint] * (1.0 if speed else exposure(tree, path.times[k]))
-            least = floor(bound.buffer, progress, now, RECOVERY) + error
-            if bound.reserve and k % substeps == 0:
-                least += bound.reserve
-            excess = (margin - least) / bound.buffer
-            smallest = min(smallest, margin)
-            if not excess >= worst:
-                worst, at, worst_progress = excess, k, progress
-            # A long plan that is cut only at its worst sample just moves the violation to another period.
-            if k % substeps == 0 and k < end and excess < min(cut_below, NEAR):
-                clear_gradient(path)
-                add_slope(
-                    path,
-                    k,
-                    bound.index,
-                    math.copysign(1.0, bound.low + bound.high - 2 * path.states[k, bound.index]),
-                )
-                cut(cuts, path, plan, bound.buffer, excess, min(k / substeps / 3, 1.0))
-        verdict = merge(verdict, worst, smallest, bound.name)
-        if worst < cut_below:
-            above_middle = 2 * path.states[at, bound.index] - bound.low - bound.high
-            side = -1.0 if above_middle > 0 else 1.0
-            narrow = speed or bound.high - bound.low < NARROW
-            for other_side in range(1 + (narrow and cut_below == math.inf)):
-                clear_gradient(path)
-                add_slope(path, at, bound.index, -side if other_side else side)
-                add_error_slope(
-                    path, min(at, substeps), joint, -1.0 if speed else -exposure(tree, path.times[at])
-                )
-                excess = worst + abs(above_middle) / bound.buffer if other_side else worst
-                cut(cuts, path, plan, bound.buffer, excess, worst_progress)
-    return verdict
 
 
 @kernel
@@ -134,10 +80,10 @@ def check_plan(
     first_check = cuts.count[0] == 0
     roll_out(tree, path, work, plan, periods, ideal)
     excess = _check_pace(tree, brakes, path, cuts, plan, end)
-    held = merge(_check_bounds(tree, scene, path, cuts, plan, end, end, -math.inf), excess, 0.0, -1)
+    held = merge(check_bounds(tree, scene, path, cuts, plan, end, end, -math.inf), excess, 0.0, -1)
     wild = held[0] > WILD
     last = append_braking(tree, brakes, path, end, work, wild)
-    verdict = merge(_check_bounds(tree, scene, path, cuts, plan, end, last, -math.inf), -held[0], 0.0, -1)
+    verdict = merge(check_bounds(tree, scene, path, cuts, plan, end, last, -math.inf), -held[0], 0.0, -1)
     verdict = _check_rates(tree, scene, path, cuts, plan, end, verdict)
     if not wild and len(scene.pairs):
         track(scene, path, last)
@@ -145,8 +91,8 @@ def check_plan(
         for j in range(count):
             sway += (brakes.levers[j] or 1.0) * path.errors[tree.engine[0].substeps, j]
         for p in range(len(scene.pairs)):
-            verdict = check_pair(tree, scene, path, cuts, plan, p, last, sway, verdict)
+            verdict = check_pair(tree, scene, path, cuts, plan, p, last, sway, not first_check, verdict)
     if verdict[0] > 0:
         # A correction moves every joint, so the first QP gets every bound.
-        _check_bounds(tree, scene, path, cuts, plan, end, last, math.inf if first_check else NEAR)
+        check_bounds(tree, scene, path, cuts, plan, end, last, math.inf if first_check else NEAR)
     return verdict[0], verdict[1], verdict[2], last

@@ -3,8 +3,8 @@
 import math
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import kernel
 from safe_filters.cuts import Cuts
-from safe_filters.robot.compiling import kernel
 from safe_filters.robot.distance import distance, rough_distance
 from safe_filters.robot.floors import NEAR, RECOVERY, Verdict, cut, exposure, floor, merge
 from safe_filters.robot.margins import (
@@ -14,6 +14,9 @@ from safe_filters.robot.margins import (
 )
 from safe_filters.robot.tables import Path, Scene, Tree
 from safe_filters.robot.vectors import ZERO, times
+
+# Distances are curved, so a cut wins back only part of a shortfall. It asks for this share more, up to a buffer.
+OVERSHOOT = 0.5
 
 
 @kernel
@@ -26,11 +29,12 @@ def check_pair(
     p: int,
     last: int,
     sway: float,
+    is_retry: bool,
     verdict: Verdict,
 ) -> Verdict:
     """Walk a pair of shapes along the path, skipping the stretches that they cannot close in on.
 
-    `sway` bounds the error in the speed of any point of the robot.
+    `sway` bounds the error in the speed of any point of the robot. With `is_retry`, the plan is a correction.
     """
     pair, duration = scene.pairs[p], path.times[last]
     a, b = scene.shapes[pair.a], scene.shapes[pair.b]
@@ -41,7 +45,7 @@ def check_pair(
     if rough_distance(scene, path, pair, middle)[0] - max(half, whole - half) > enough:
         return verdict
     clear, normal = rough_distance(scene, path, pair, 0)
-    now, worst, worst_progress, at, witness, worst_normal = math.inf, math.inf, 0.0, 0, ZERO, normal
+    now, worst, worst_progress, at, witness, worst_normal = math.inf, math.inf, 0.0, 0.0, ZERO, normal
     for step in range(last + 2):
         # The first sample alone, then each stretch between two samples, then the last sample alone.
         early, late = max(step - 1, 0), min(step, last)
@@ -66,13 +70,17 @@ def check_pair(
         verdict = merge(verdict, excess, margin, pair.name)
         if step and excess < worst:
             worst, worst_progress, witness, worst_normal = excess, progress, point, normal
-            at = late if later > 0.5 or early == 0 else early
+            at = min(max(early + later, 1.0), late)  # the first sample has no slope
         elif worst < 0:
             break  # beyond the first dip, the normal may point out of the obstacle's far side
     if worst < NEAR:
         clear_gradient(path)
-        add_point_slope(tree.joints, path, at, a.frame, witness, worst_normal, 0)
-        add_point_slope(tree.joints, path, at, other, witness, times(-1.0, worst_normal), 0)
-        gap_error(tree, path, at, a.frame, other, witness, worst_normal, -exposure(tree, path.times[at]))
+        for k in range(int(at), math.ceil(at) + 1):
+            share = times(1 - abs(k - at), worst_normal)
+            add_point_slope(tree.joints, path, k, a.frame, witness, share, 0)
+            add_point_slope(tree.joints, path, k, other, witness, times(-1.0, share), 0)
+            gap_error(tree, path, k, a.frame, other, witness, share, -exposure(tree, path.times[k]))
+        if is_retry and worst < 0:
+            worst -= min(-OVERSHOOT * worst, 1.0)
         cut(cuts, path, plan, pair.buffer, worst, worst_progress)
     return verdict

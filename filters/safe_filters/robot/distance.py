@@ -7,9 +7,10 @@ both shapes at both samples. GJK finds n. Any n gives a lower bound, so stopping
 import math
 from typing import Any
 
-from safe_filters.robot.compiling import kernel, long_kernel
+from safe_filters.arrays import Records
+from safe_filters.compiling import kernel, long_kernel
 from safe_filters.robot.mechanics import moved
-from safe_filters.robot.tables import Path, Records, Scene
+from safe_filters.robot.tables import Path, Scene
 from safe_filters.robot.vectors import (
     Vector,
     add,
@@ -40,10 +41,17 @@ def track(scene: Scene, path: Path, last: int) -> None:
     for s in range(len(scene.shapes)):
         shape = scene.shapes[s]
         shape.hint = shape.first  # so that answers do not depend on earlier calls
-        previous, travel = _at(shape, path, 0, load(shape.center)), 0.0
+        previous, travel = moved(path.poses[0, shape.frame], load(shape.center)), 0.0
+        if not shape.on_robot:
+            velocity = load(path.poses[0, shape.frame].velocity)
+            speed = length(velocity)
+            for k in range(last + 1):
+                store(path.tracks[k, s].center, add(previous, times(path.times[k], velocity)))
+                path.tracks[k, s].travel = speed * path.times[k]
+            continue
         for k in range(last + 1):
-            center = _at(shape, path, k, load(shape.center))
-            if k and shape.on_robot:
+            center = moved(path.poses[k, shape.frame], load(shape.center))
+            if k:
                 now, before = path.poses[k, shape.frame].rotation, path.poses[k - 1, shape.frame].rotation
                 turn = 0.0
                 for r in range(3):

@@ -7,8 +7,8 @@ room for error. Shortfalls and cuts are in units of the margin's buffer.
 import math
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import entry_point, kernel
 from safe_filters.cuts import Cuts, add_cut
-from safe_filters.robot.compiling import entry_point, kernel
 from safe_filters.robot.tables import Path, Tree
 
 FIRST_FLOOR = 0.4  # buffers at the start of a path; 1 at its end

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import direct
 from safe_filters.cuts import add_cut, clear_cuts, empty_cuts
 from safe_filters.model import Constraint, Forecast, Uncertainty
 from safe_filters.robot.backup import complete_plan
 from safe_filters.robot.binding import Binding
 from safe_filters.robot.braking import MOST_SAMPLES, Brakes
-from safe_filters.robot.checking import NARROW, check_plan
-from safe_filters.robot.compiling import direct
+from safe_filters.robot.checking import check_plan
 from safe_filters.robot.envelope import survey
 from safe_filters.robot.floors import RECOVERY, allowed, exposure, floor
 from safe_filters.robot.spread import MassSpread, OrderSpread
@@ -40,9 +40,7 @@ class RobotForecast(Forecast):
         self._horizon, self._uncertainty = horizon, uncertainty
         self._motors = bool(robot.tree.joints["mode"].max() != TORQUE)
         self._bind()
-        bounds = self._scene.bounds
-        two_sided = (bounds["index"] >= len(robot.tree.joints)) | (bounds["high"] - bounds["low"] < NARROW)
-        capacity = len(bounds) + int(two_sided.sum()) + SPARE_CUTS + 2 * (horizon - 1)
+        capacity = 2 * len(self._scene.bounds) + SPARE_CUTS + 2 * (horizon - 1)
         self.cuts = empty_cuts(capacity, horizon * len(robot.low))
 
     def _bind(self) -> None:
@@ -83,7 +81,7 @@ class RobotForecast(Forecast):
         if self._orders and not self._robot.order_is_confirmed:
             self._robot.order_is_confirmed = self._orders.confirms(state)
         self._binding.update(self._path)
-        clear_cuts(*self.cuts)
+        clear_cuts(self.cuts)
 
     def check(self, plan: Floats) -> float:
         self.margin, plan, tree = math.inf, np.ascontiguousarray(plan, np.float64), self._robot.tree

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from safe_filters.arrays import Floats
+from safe_filters.compiling import direct
 from safe_filters.model import Constraint, Gauge
 from safe_filters.robot.binding import Binding
-from safe_filters.robot.compiling import direct
 from safe_filters.robot.measuring import measure
 
 if TYPE_CHECKING:

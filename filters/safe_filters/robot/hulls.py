@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull
 
-from safe_filters.arrays import Floats, Ints
+from safe_filters.arrays import Floats, Ints, Records
 from safe_filters.bullet import pybullet
 from safe_filters.robot.body import rotation
-from safe_filters.robot.tables import SHAPE, VERTEX, Records
+from safe_filters.robot.tables import SHAPE, VERTEX
 
 MESH_MARGIN = 0.001  # m: PyBullet grows every mesh by this much
 CYLINDER_SIDES = 48

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from safe_filters.arrays import Floats
-from safe_filters.robot.compiling import kernel
+from safe_filters.arrays import Floats, Records
+from safe_filters.compiling import kernel
 from safe_filters.robot.mechanics import moved, point_rate
-from safe_filters.robot.tables import TORQUE, Path, Records, Tree
+from safe_filters.robot.tables import TORQUE, Path, Tree
 from safe_filters.robot.vectors import ZERO, Vector, add, dot, length, load, times
 
 

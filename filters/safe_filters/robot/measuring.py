@@ -2,12 +2,12 @@
 
 import math
 
-from safe_filters.arrays import Floats
-from safe_filters.robot.compiling import entry_point
+from safe_filters.arrays import Floats, Records
+from safe_filters.compiling import entry_point
 from safe_filters.robot.distance import distance, rough_distance, track
 from safe_filters.robot.margins import bound_margin, rate_margin
 from safe_filters.robot.mechanics import place
-from safe_filters.robot.tables import Path, Records, Scene
+from safe_filters.robot.tables import Path, Scene
 
 
 @entry_point

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from safe_filters.arrays import Floats
-from safe_filters.robot.compiling import entry_point, kernel, long_kernel
-from safe_filters.robot.tables import BIAS, HELD, Path, Records, Tree, Work
+from safe_filters.arrays import Floats, Records
+from safe_filters.compiling import entry_point, kernel, long_kernel
+from safe_filters.robot.tables import BIAS, HELD, Path, Tree, Work
 from safe_filters.robot.vectors import (
     ZERO,
     Vector,

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from safe_filters.arrays import Records
 from safe_filters.bullet import pybullet
 from safe_filters.constraints import AvoidBodies, KeepInside, KeepOut
 from safe_filters.robot.body import require_body, rotation
 from safe_filters.robot.hulls import Hull, box, read_hulls
-from safe_filters.robot.tables import Records
 
 if TYPE_CHECKING:
     from safe_filters.robot.robot import Robot

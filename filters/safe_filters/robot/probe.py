@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from safe_filters.arrays import Floats, finite
+from safe_filters.arrays import Floats, Records, finite
+from safe_filters.compiling import direct
 from safe_filters.pickling import WritableArrays
 from safe_filters.robot.body import Body
-from safe_filters.robot.compiling import direct
 from safe_filters.robot.mechanics import evaluate
 from safe_filters.robot.stepping import roll_out
-from safe_filters.robot.tables import BIAS, HELD, TORQUE, Path, Records, Tree, new_path, new_work
+from safe_filters.robot.tables import BIAS, HELD, TORQUE, Path, Tree, new_path, new_work
 
 _evaluate, roll = direct(evaluate), direct(roll_out)
 

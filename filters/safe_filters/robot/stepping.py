@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from safe_filters.arrays import Floats
-from safe_filters.robot.compiling import entry_point, kernel
+from safe_filters.compiling import entry_point, kernel
 from safe_filters.robot.mechanics import equations, invert_mass, place
 from safe_filters.robot.tables import (
     BIAS,

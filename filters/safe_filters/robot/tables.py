@@ -5,13 +5,11 @@ is the rigid motion away from there: frame 0 moves with the base, frame j + 1 wi
 frames with obstacles.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from safe_filters.arrays import Floats, Ints
-
-Records = Any  # a NumPy array of one of the record types below
+from safe_filters.arrays import Floats, Ints, Records
 
 HELD, PASSIVE, TORQUE, VELOCITY, POSITION = range(5)
 

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from safe_filters.robot.compiling import kernel
+from safe_filters.compiling import kernel
 
 Vector = tuple[float, float, float]
 

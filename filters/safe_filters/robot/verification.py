@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from safe_filters.arrays import Floats
+from safe_filters.arrays import Floats, Records
 from safe_filters.bullet import pybullet
 from safe_filters.robot.body import Body
 from safe_filters.robot.motor_order import motor_order
 from safe_filters.robot.probe import Probe, random_poses
-from safe_filters.robot.tables import HELD, POSITION, TORQUE, VELOCITY, Records
+from safe_filters.robot.tables import HELD, POSITION, TORQUE, VELOCITY
 
 TRIALS = 12
 TRIAL_SPEED = 2.0  # rad/s or m/s
