@@ -42,10 +42,10 @@ def compare(
 ) -> Comparison:
     """Write a folder for each run, results.csv and report.html. `resume` repeats no finished work."""
     config = load_config(config, overrides)
+    for mode in config.modes:
+        training.check(config.changed(mode=mode, seed=config.seeds[-1]))
+    folder, config = open_study("comparison.json", config, {}, out, resume)
     configs = config.runs()
-    for each in {each.mode: each for each in configs}.values():
-        training.check(each)
-    folder = open_study("comparison.json", config, {}, out, resume)
     names = [f"{each.mode}-{each.seed}" for each in configs]
     with training_bars(dict(zip(names, configs, strict=True)), progress) as show:
         folders = [folder / name for name in names]
@@ -55,20 +55,24 @@ def compare(
 
 def open_study(
     file: str, config: Config, extra: Mapping[str, Any], out: PathLike | None, resume: bool
-) -> Path:
-    """Claim a folder of many runs and store their settings in `file`, or reopen one that matches."""
+) -> tuple[Path, Config]:
+    """Claim a folder of many runs and store their settings in `file`, or reopen one that matches.
+
+    Return the folder, and the config with the defaults that the folder began with.
+    """
     if resume and out is None:
         raise ValueError("--resume needs the folder of the interrupted job: give --out")
     if resume and out and Path(out, file).exists():
         stored = read_data(Path(out, file))
         before = load_config(stored["config"])
+        config = config.with_defaults_of(before)
         changed = [key for key, value in config if key != "resources" and value != getattr(before, key)]
         if changed := changed + [key for key, value in extra.items() if value != stored.get(key)]:
             raise ValueError(f"cannot resume {out}: it was started with another {', '.join(changed)}")
-        return Path(out)
+        return Path(out), config
     folder = claim_folder(out, config.task)
     write_json(folder / file, {"format": FORMAT, "config": config.model_dump(mode="json"), **extra})
-    return folder
+    return folder, config
 
 
 def _conclude(

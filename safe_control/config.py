@@ -97,6 +97,12 @@ class Config(Settings):
         """Return a validated copy with these top-level keys replaced."""
         return self.parse(self.model_dump(exclude_unset=True) | changes)
 
+    def with_defaults_of(self, stored: Self) -> Self:
+        """Defaults can change between releases, and a resumed job keeps those that it began with."""
+        given = self.learning.model_dump(exclude_unset=True)
+        older = {key: value for key, value in stored.learning if value != getattr(self.learning, key)}
+        return self.changed(learning=older | given) if older.keys() - given.keys() else self
+
     def runs(self) -> list[Self]:
         """The runs of a comparison."""
         return [self.changed(mode=mode, seed=seed) for mode in self.modes for seed in self.seeds]

@@ -179,7 +179,7 @@ class Learning(Settings):
     epochs: Count = 8
     rate: Positive = 3e-3
     discount: Fraction = 0.99
-    gae: Fraction = 0.9
+    gae: Fraction | None = None  # by default it grows with the length of the episodes
     clip: Positive = 0.2
     entropy: Annotated[Number, Field(ge=0)] = 0.0
     initial_std: Positive = 0.6

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from safe_control.appropo.oracle import Oracle, Response
-from safe_control.cmdp.dynamic import optimal_policy
+from safe_control.cmdp.dynamic import Planner
 from safe_control.cmdp.evaluation import occupancy
 from safe_control.cmdp.problem import CMDP
 from safe_control.mixture import Mixture
@@ -27,12 +27,12 @@ class ExactOracle(Oracle):
             raise ValueError(cmdp.doomed_start)
         self.cmdp, self.discount = cmdp, cmdp.common_discount(names)
         self.shapes = dict.fromkeys(names, ()) | ({"visits": (len(cmdp.states),)} if visits else {})
+        self._plan = Planner(cmdp, self.discount)
         rows = [sparse.csr_array(cmdp.rewards[name][None]) for name in names]
         self._measures = sparse.vstack(rows + [cmdp.by_state(np.ones(len(cmdp.actions)))] * visits)
 
     def respond(self, weights: Floats, start: Response | None) -> Response:
-        before = None if start is None else start.policy
-        policy, visits = optimal_policy(self.cmdp, weights @ self._measures, self.discount, before)
+        policy, visits = self._plan(weights @ self._measures)
         return Response(policy, self._measures @ visits)
 
     def measure(self, mixture: Mixture) -> Response:

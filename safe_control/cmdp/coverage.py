@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import HalfspaceIntersection
 
 from safe_control.cmdp.checks import check_known
-from safe_control.cmdp.dynamic import optimal_policy
+from safe_control.cmdp.dynamic import Planner
 from safe_control.cmdp.problem import CMDP
 from safe_control.cmdp.solution import Solution
 from safe_control.cmdp.solving import solve
@@ -37,7 +37,7 @@ def coverage_set(cmdp: CMDP, senses: Mapping[str, float]) -> list[Solution]:
     corners: Floats = np.eye(len(senses))
     while fresh := {key: each for each in corners if (key := tuple(each.round(11))) not in tried}:
         tried |= fresh.keys()
-        for weights in fresh.values():
+        for _, weights in sorted(fresh.items()):  # neighbours have similar policies
             reward = cmdp.weighted({name: w * units[name] for name, w in zip(senses, weights, strict=True)})
             solution = Solution(cmdp, best(reward))
             point = np.array([unit * solution.values[name] for name, unit in units.items()])
@@ -53,7 +53,8 @@ def coverage_set(cmdp: CMDP, senses: Mapping[str, float]) -> list[Solution]:
 def _optimiser(cmdp: CMDP, discount: float) -> Callable[[Floats], Floats]:
     """The function from a reward (pairs,) to its best policy within the constraints."""
     if not cmdp.constraints and not cmdp.doomed_start:
-        return lambda reward: optimal_policy(cmdp, reward, discount)[0]
+        plan = Planner(cmdp, discount)
+        return lambda reward: plan(reward)[0]
     name = "+".join(cmdp.rewards)  # longer than any name in use
 
     def best(reward: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from safe_control.cmdp.dynamic import optimal_policy
+from safe_control.cmdp.dynamic import Planner
 from safe_control.cmdp.evaluation import bellman_solver, normalise
 from safe_control.cmdp.problem import CMDP
 from safe_control.cmdp.solution import Solution, in_own_units
@@ -114,4 +114,4 @@ def _ascend(cmdp: CMDP, rewards: Floats, aims: Floats, discount: float, rule: Ru
 
 
 def _best(cmdp: CMDP, reward: Floats, discount: float) -> float:
-    return float(optimal_policy(cmdp, reward, discount)[1] @ reward)
+    return float(Planner(cmdp, discount)(reward)[1] @ reward)

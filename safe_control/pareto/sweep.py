@@ -73,7 +73,7 @@ class Sweep(Settings):
         # Defaults depend on each run's objective, so the runs can be derived again only from what was given.
         given = config.model_dump(mode="json", exclude_unset=True, exclude={"resources"})
         settings = {"sweep": self.model_dump(mode="json"), "experiment": given}
-        folder = open_study(SETTINGS, config, settings, out, resume)
+        folder, _ = open_study(SETTINGS, config, settings, out, resume)
         with training_bars(configs, progress) as show:
             folders = [folder / name for name in configs]
             runs = training.train_many(

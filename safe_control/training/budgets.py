@@ -70,12 +70,13 @@ class Budgets:
 
     def update(self, episodes: Sequence[Episode]) -> None:
         """Take a batch's episodes. The multipliers wait until enough of them have ended."""
+        if episodes:
+            self._length = sum(episode["length"] for episode in episodes) / len(episodes)
         self._pending += episodes if self._constraints else []
         if len(self._pending) < LEAST_EPISODES * len(self._knots):
             return
         columns = {key: np.array([episode[key] for episode in self._pending]) for key in self._pending[0]}
         self._pending = []
-        self._length = float(columns["length"].mean())
         excesses = np.column_stack(
             [
                 each.sign

@@ -36,6 +36,11 @@ def advantages(rollout: Rollout, values: np.ndarray, next_values: np.ndarray, ga
     return estimates
 
 
+def usual_gae(episode_length: float) -> float:
+    """Look ahead for a tenth of an episode, within 10 to 40 steps. Long episodes tend to have slow dynamics."""
+    return 1 - 1 / min(max(episode_length / 10, 10.0), 40.0)
+
+
 class PPOLearner(ArrayLearner):
     def improve(self, rollout: Rollout) -> None:
         batch = self.prepare(rollout)
@@ -70,7 +75,8 @@ class PPOLearner(ArrayLearner):
         next_values, apart = np.roll(values, -1, axis=0), rollout.ends.copy()
         apart[-1] = True
         next_values[apart] = net.values(net.inputs(self.rows(rollout.successors[apart][None]))).cpu().numpy()
-        estimates = advantages(rollout, values, next_values, self.config.lambda_)
+        given, usual = self.config.lambda_, usual_gae(self.multipliers.episode_length)
+        estimates = advantages(rollout, values, next_values, usual if given is None else given)
         returns = self.rows(estimates + values)
         centred = self.rows((estimates - estimates.mean(axis=(0, 1))) * rollout.weights)
         net.returns.update(returns)

@@ -42,11 +42,12 @@ class Recorder:
         start_from: Run | None,
         progress: Callable[[Row], None] | None,
     ):
-        self.config, self.task, self._progress = config, Task.of(config), progress
+        self.task, self._progress = Task.of(config), progress
         self._warm_start = start_from.checkpoint() if start_from else None
         if start_from and not self._warm_start:
             raise ValueError(f"cannot start from {start_from.folder}: it has no checkpoint")
         self.run = _reopen(folder, config) if resume else Run.create(folder, config)
+        self.config = config.with_defaults_of(self.run.config)
         self._lock = FileLock(self.run.folder / ".lock", timeout=0)
         try:
             self._lock.acquire()
@@ -107,7 +108,9 @@ def _reopen(folder: PathLike | None, config: Config) -> Run:
         discard_partial_files(folder)
         return Run.create(folder, config)
     run = Run.open(folder)
-    before, now = (each.model_dump(exclude=FREE_TO_CHANGE) for each in (run.config, config))
+    before, now = (
+        each.model_dump(exclude=FREE_TO_CHANGE) for each in (run.config, config.with_defaults_of(run.config))
+    )
     if changed := [key for key in now if now[key] != before[key]]:
         raise ValueError(
             f"cannot resume {folder}: it was started with other settings for {', '.join(changed)}"

@@ -66,7 +66,7 @@ class Sampler:
         observations = np.empty((steps, *self._observations.shape), np.float32)
         successors = np.empty_like(observations)
         ends, terminals = np.zeros((2, steps, count), bool)
-        draws, signals, episodes = [], [], []
+        draws, signals, episodes, policy = [], [], [], policy.in_single_precision()
         for step, noise in enumerate(policy.noise(self._rng, steps, count)):
             observations[step] = _finite(self._observations)
             draws.append(policy.draw(self._observations, noise))
