@@ -122,14 +122,14 @@ def _direction(rng):
     return vector / np.linalg.norm(vector)
 
 
-def attack_arm(arm, policy, episodes, seed=0, mass_error=0.0, push=0.0, speed=2.0, seconds=1.0):
+def attack_arm(arm, policy, episodes, seed=0, mass_error=0.0, push=0.0, speed=2.0, seconds=1.0, limits=True):
     """Each episode starts in a random safe pose, with a sphere and a box where the tool is in poses nearby."""
     rng, tally, robot = np.random.default_rng(seed), Tally(), arm.robot
     zones = [
         KeepOutSphere((0, 0, 9), 0.1, name="sphere"),
         KeepOutBox((0, 0, 9), (0.15, 0.1, 0.02), name="box"),
     ]
-    constraints = [JointLimits(), *zones, *([SpeedLimit(speed)] if speed else [])]
+    constraints = [*([JointLimits()] if limits else []), *zones, *([SpeedLimit(speed)] if speed else [])]
     guard = BarrierFilter(robot, constraints, mass_error=mass_error, push=push)
     referee = Referee(arm.body, arm.client, arm.joints, constraints)
     low, high = arm.limits
@@ -167,6 +167,9 @@ def main():
     parser.add_argument("--policies", nargs="+", default=POLICIES, choices=POLICIES)
     parser.add_argument("--options", type=json.loads, default={}, help="a task's options, as JSON")
     parser.add_argument("--speed", type=float, default=2.0, help="the arms' speed limit; 0 for none")
+    parser.add_argument(
+        "--no-limits", dest="limits", action="store_false", help="leave out the arms' JointLimits"
+    )
     for name, default in {"episodes": 1000, "seed": 100_000, "mass-error": 0.0, "push": 0.0}.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     args = parser.parse_args()
@@ -187,10 +190,8 @@ def main():
             try:
                 with Arm(name, control, float(rate), follow_changes=False) as arm:
                     for policy in args.policies:
-                        print(
-                            f"{name} {control}:{rate} {policy}: {attack_arm(arm, policy, *settings, args.speed)}",
-                            flush=True,
-                        )
+                        tally = attack_arm(arm, policy, *settings, args.speed, limits=args.limits)
+                        print(f"{name} {control}:{rate} {policy}: {tally}", flush=True)
             except ValueError as error:
                 print(f"{name} {control}:{rate} refused: {error}")
 

@@ -99,9 +99,13 @@ class Config(Settings):
 
     def with_defaults_of(self, stored: Self) -> Self:
         """Defaults can change between releases, and a resumed job keeps those that it began with."""
-        given = self.learning.model_dump(exclude_unset=True)
-        older = {key: value for key, value in stored.learning if value != getattr(self.learning, key)}
-        return self.changed(learning=older | given) if older.keys() - given.keys() else self
+        changes = {}
+        for name in ("learning", "multipliers"):
+            now, given = getattr(self, name), getattr(self, name).model_dump(exclude_unset=True)
+            older = {key: value for key, value in getattr(stored, name) if value != getattr(now, key)}
+            if older.keys() - given.keys():
+                changes[name] = older | given
+        return self.changed(**changes) if changes else self
 
     def runs(self) -> list[Self]:
         """The runs of a comparison."""

@@ -94,7 +94,7 @@ class Policy:
     def in_single_precision(self) -> Self:
         """Return a copy with float32 layers, as in the learner. Its tanh takes a third of the time."""
         weights, biases = ([each.astype(np.float32) for each in part] for part in (self.weights, self.biases))
-        return replace(self, weights=weights, biases=biases)
+        return replace(self, weights=weights, biases=biases)  # type: ignore[arg-type]
 
     def at(self, threshold: float) -> Self:
         """Return the ordinary policy that a threshold-conditioned one is at this limit."""

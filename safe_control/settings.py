@@ -147,7 +147,7 @@ class MultiplierSettings(Settings):
 
     rule: Annotated[str, AnyCase] = "pid"
     gains: dict[str, Number] = {}
-    caution: Annotated[Number, Field(ge=0)] = 1.0  # standard errors by which to aim inside each limit
+    caution: Annotated[Number, Field(ge=0)] = 2.0  # standard errors by which to aim inside each limit
 
     @model_validator(mode="after")
     def _known_rule(self) -> Self:

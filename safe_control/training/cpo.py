@@ -58,7 +58,7 @@ class CPOLearner(PPOLearner):
         batch = self.prepare(rollout)
         self.step_actor(batch)
         for inputs, targets in self.minibatches(batch.inputs, self.net.returns.standardise(batch.returns)):
-            self.descend(self.critic_loss(inputs, targets))
+            self.descend(self.critic_loss, inputs, targets)
 
     def step_actor(self, batch: Batch) -> None:
         net, parameters = self.net, self.net.actor_parameters()

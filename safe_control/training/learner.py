@@ -14,6 +14,7 @@ from torch import Tensor, distributed
 from safe_control.policy import Policy
 from safe_control.training.adam import Adam
 from safe_control.training.budgets import Multipliers
+from safe_control.training.gradients import Gradients, Loss
 from safe_control.training.sampler import Rollout
 from safe_control.training.trust import TrustRegion
 
@@ -41,6 +42,7 @@ class ArrayLearner(TorchLearner):
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         self.trained = [each for each in self.module[module_id].parameters() if each.requires_grad]
         self.optimiser = Adam(self.trained, config.lr)
+        self._gradients = Gradients(self.trained)
         self.register_optimizer(module_id=module_id, optimizer=self.optimiser, params=self.trained)
 
     def learn(self, rollout: Rollout, multipliers: Multipliers, progress: float, seed: int) -> Policy:
@@ -81,10 +83,9 @@ class ArrayLearner(TorchLearner):
         """The weight of each head at each step, (1, lambda) / (1 + sum of lambda), as (t n, heads)."""
         return normalised(self.rows(self.multipliers.at(rollout.observations)))
 
-    def descend(self, loss: Tensor) -> None:
-        found = torch.autograd.grad(loss, self.trained, allow_unused=True)
-        parameters = [each for each, slope in zip(self.trained, found, strict=True) if slope is not None]
-        gradients = [slope for slope in found if slope is not None]
+    def descend(self, loss: Loss, *tensors: Tensor) -> None:
+        """Take a step down `loss(*tensors)`, which must keep to the rules of `Gradients`."""
+        parameters, gradients = self._gradients(loss, *tensors)
         if self.peers > 1:
             flat = torch.cat([gradient.ravel() for gradient in gradients]) / self.peers
             distributed.all_reduce(flat)

@@ -53,15 +53,19 @@ class PPOLearner(ArrayLearner):
         # min(ratio A, clip(ratio) A) is A times the ratio, capped on the side on which it would gain.
         lowest = torch.where(mixed < 0, 1 - self.config.clip_param, 0.0)
         highest = torch.where(mixed > 0, 1 + self.config.clip_param, torch.inf)
-        entropy = self.config.entropy_coeff * self.annealing
+        entropy = mixed.new_tensor(self.config.entropy_coeff * self.annealing)
         columns = batch.inputs, batch.actions, batch.log_probabilities, mixed, lowest, highest, targets
-        for inputs, actions, before, advantage, low, high, target in self.minibatches(*columns):
-            ratio = (self.net.log_probability(inputs, actions) - before).exp()
-            loss = self.critic_loss(inputs, target) - ratio.clamp(low, high) @ (advantage / len(advantage))
-            if entropy:
-                loss = loss - entropy * self.net.action_distribution(inputs).entropy().mean()
-            self.descend(loss)
+        for minibatch in self.minibatches(*columns):
+            self.descend(self.loss, entropy, *minibatch)
         region.move()  # clipping alone lets a rare, large cost throw the policy far
+
+    def loss(self, entropy: Tensor, *minibatch: Tensor) -> Tensor:
+        inputs, actions, before, advantage, lowest, highest, targets = minibatch
+        ratio = (self.net.log_probability(inputs, actions) - before).exp()
+        loss = self.critic_loss(inputs, targets) - ratio.clamp(lowest, highest) @ advantage / len(advantage)
+        if self.config.entropy_coeff:
+            loss = loss - entropy * self.net.action_distribution(inputs).entropy().mean()
+        return loss
 
     def critic_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         return mse_loss(self.net.critics.forward(inputs), targets.T[:, None])

@@ -47,10 +47,9 @@ class SoftActorCritic(Actor):
         mean, log_std = self._gaussian(inputs)
         return Independent(Normal(mean.T, log_std.exp().T, validate_args=False), 1)
 
-    def draw(self, inputs: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """Return the critics' inputs with a drawn action, and the action's log density."""
+    def draw(self, inputs: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the critics' inputs with the action for `noise` (m, batch), and the action's log density."""
         mean, log_std = self._gaussian(inputs)
-        noise = torch.randn(mean.shape, generator=generator, device=mean.device)
         raw = mean + log_std.exp() * noise
         squashing = (2 * (math.log(2) - raw - softplus(-2 * raw))).sum(0)
         return torch.cat([inputs, raw.tanh().T], 1), gaussian_log_density(noise, log_std) - squashing
@@ -79,32 +78,38 @@ class SACLearner(ArrayLearner):
         mixing = normalised(self.rows(self.multipliers.values[None])).T
         reward_std = net.rewards.std.float()
         region = self.trust_region(net.actor.parameters(), net.inputs(self.rows(rollout.observations)))
+        targets, critics = list(net.targets.parameters()), [each.data for each in net.critics.parameters()]
         for step, indices in enumerate(self.share(picks)):
             observations, actions, successors, rewards, discounts, weights = (
                 c[indices] for c in self._replay
             )
             inputs, next_inputs = net.inputs(torch.stack([observations, successors]))
-            with torch.no_grad():
-                pairs, log_density = net.draw(next_inputs, self.generator)
-                future = _heads(net.targets.forward(pairs))
-                future[0] -= net.log_temperature.exp() * log_density
-                targets = (rewards / reward_std).T + discounts.T * future
-            values = net.critics.forward(torch.cat([inputs, actions], 1))
-            loss = mse_loss(values, torch.cat([targets[:1], targets])[:, None])
-            if step % CRITIC_STEPS == 0:
-                loss = loss + self._actor_loss(inputs, mixing * weights.T)
-                torch._foreach_lerp_(
-                    list(net.targets.parameters()),
-                    [each.data for each in net.critics.parameters()],
-                    TARGET_RATE,
-                )
-            self.descend(loss)
+            noise = torch.randn((2, *actions.T.shape), generator=self.generator, device=self._device)
+            transitions = inputs, actions, next_inputs, rewards / reward_std, discounts, noise[0]
+            if step % CRITIC_STEPS:
+                self.descend(self._critic_loss, *transitions)
+            else:
+                self.descend(self._joint_loss, mixing * weights.T, noise[1], *transitions)
+                torch._foreach_lerp_(targets, critics, TARGET_RATE)
         region.move()  # or the last policy would swing with the multipliers
 
-    def _actor_loss(self, inputs: Tensor, mixing: Tensor) -> Tensor:
+    def _joint_loss(self, mixing: Tensor, noise: Tensor, *transitions: Tensor) -> Tensor:
+        return self._critic_loss(*transitions) + self._actor_loss(transitions[0], mixing, noise)
+
+    def _critic_loss(self, *transitions: Tensor) -> Tensor:
+        net, (inputs, actions, next_inputs, rewards, discounts, noise) = self.net, transitions
+        with torch.no_grad():
+            pairs, log_density = net.draw(next_inputs, noise)
+            future = _heads(net.targets.forward(pairs))
+            future[0] -= net.log_temperature.exp() * log_density
+            targets = rewards.T + discounts.T * future
+        values = net.critics.forward(torch.cat([inputs, actions], 1))
+        return mse_loss(values, torch.cat([targets[:1], targets])[:, None])
+
+    def _actor_loss(self, inputs: Tensor, mixing: Tensor, noise: Tensor) -> Tensor:
         """With the temperature's loss, which steers the entropy towards -1 for each action."""
         net = self.net
-        pairs, log_density = net.draw(inputs, self.generator)
+        pairs, log_density = net.draw(inputs, noise)
         value = (mixing * _heads(net.critics.forward(pairs, frozen=True))).sum(0)
         soft = net.log_temperature.detach().exp() * log_density - value
         return soft.mean() - net.log_temperature * (log_density.detach().mean() - net.action_size)

@@ -52,10 +52,13 @@ class ValueConstrainedLearner(PPOLearner):
             steps = LOG_STEP * (excess / excess.abs().mean(0).clamp(min=1e-30)).clamp(-1, 1)
             targets = (net.log_multipliers(inputs) + steps).clamp(*LOG_RANGE).float()
         for some, target in self.minibatches(inputs, targets):
-            self.descend(mse_loss(net.log_multipliers(some), target))
+            self.descend(self._multiplier_loss, some, target)
         chosen = inputs.new_tensor([each.per_state for each in self.enforced])
         damped = net.log_multipliers(inputs).detach() + DAMPING * steps
         return damped.clamp(*LOG_RANGE).exp() * chosen
+
+    def _multiplier_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        return mse_loss(self.net.log_multipliers(inputs), targets)
 
 
 class ValueConstrainedConfig(LagrangianPPOConfig):

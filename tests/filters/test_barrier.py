@@ -50,6 +50,23 @@ def test_hostile_inputs_cause_no_violation(name, control):
             assert tally.unsure_share < 0.03, tally
 
 
+@pytest.mark.parametrize("control", ["torque:240", "velocity:20"])
+def test_hard_stops_throw_no_joint_when_the_limits_are_not_constrained(control):
+    mode, rate = control.split(":")
+    with Arm("panda", mode, int(rate)) as arm:
+        tally = attack_arm(arm, "bang-bang", episodes=8, limits=False)
+        assert tally.violating_steps == 0, tally
+
+
+def test_a_joint_may_reach_its_hard_stop_and_rest_there():
+    with Arm("kuka", "velocity", 20) as arm:
+        arm.put(BENT)
+        drive(arm, [SpeedLimit(2.0)], lambda: np.eye(7)[0], seconds=4.5)
+        assert arm.robot.read_state()[0] == pytest.approx(arm.limits[1][0], abs=0.004)
+        arm.put(arm.limits[1])
+        assert drive(arm, [SpeedLimit(2.0)], lambda: np.zeros(7), seconds=0.5).statuses == {"unchanged": 10}
+
+
 @pytest.mark.parametrize("control", ["torque:60", "velocity:20"])
 def test_robust_form_survives_wrong_masses_and_pushes(control):
     mode, rate = control.split(":")

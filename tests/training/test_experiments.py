@@ -7,6 +7,7 @@ from safe_control.config import load_config
 from safe_control.runs import Run
 from safe_control.tasks import Task
 from safe_control.training import train
+from safe_control.training.recorder import Recorder
 from safe_control.training.session import algorithm_config
 from toy_envs import THRUSTERS, Thrusters
 
@@ -59,6 +60,17 @@ def test_a_finished_run_is_neither_repeated_nor_overwritten(tmp_path):
         train(SHORT, tmp_path)
     with pytest.raises(ValueError, match="other settings for seed"):
         train(SHORT, tmp_path, overrides=["seed=5"], resume=True)
+
+
+def test_a_resumed_run_keeps_the_defaults_that_it_began_with(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        train(SHORT, tmp_path, overrides=["learning.gae=0.9", "multipliers.caution=1"], progress=stop_at(2))
+    with pytest.raises(ValueError, match="other settings for learning"):
+        train(SHORT, tmp_path, overrides=["learning.gae=0.5"], resume=True)
+    recorder = Recorder(load_config(SHORT), tmp_path, True, None, None)
+    recorder.close()
+    assert (recorder.job().config.learning.gae, recorder.job().config.multipliers.caution) == (0.9, 1)
+    assert train(SHORT, tmp_path, resume=True).finished
 
 
 def test_one_folder_has_one_trainer(tmp_path):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from safe_filters import constraints as kinds
+from safe_filters.arrays import Records
 from safe_filters.model import Constraint
 from safe_filters.pickling import WritableArrays
 from safe_filters.robot.actuation import each
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
 DISTANCE_BUFFER = 0.004  # m
 ANGLE_BUFFER = 0.005  # rad
 RATE_BUFFER = 0.01  # of a speed or power limit
+
+
+def position_buffer(joint: Records, span: float) -> float:
+    return min(DISTANCE_BUFFER if joint["sliding"] else ANGLE_BUFFER, span / 50)
 
 
 class Binding(WritableArrays):
@@ -92,9 +97,9 @@ class Binding(WritableArrays):
         if (lows >= highs).any():
             raise ValueError(f"the joint limits' low {lows} must be below their high {highs}")
         for slot, low, high in zip(slots, lows, highs, strict=True):
-            buffer = DISTANCE_BUFFER if self.body.joints[slot]["sliding"] else ANGLE_BUFFER
             if np.isfinite([low, high]).any():
-                self._bounds.append((name, slot, low, high, min(buffer, (high - low) / 50), 0.0))
+                buffer = position_buffer(self.body.joints[slot], high - low)
+                self._bounds.append((name, slot, low, high, buffer, 0.0))
 
     def _add_speed_limits(self, limit: kinds.SpeedLimit, name: int) -> None:
         slots = self._slots(limit.joints)

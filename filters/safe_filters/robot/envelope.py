@@ -30,7 +30,10 @@ def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats, Fl
     jacobians = _jacobians(robot, terms)
 
     effort = joints["effort"][driven]
-    ends = joints["offset"][driven] + joints["gain"][driven] * np.array([robot.low, robot.high])
+    ends = (
+        joints["offset"][driven]
+        + joints["gain"][driven] * np.array([robot.low, robot.high])[:, joints["slot"][driven]]
+    )
     commands = np.minimum(ends.max(axis=0), -ends.min(axis=0))
     mode = joints["mode"].max()
     pushes = uncertainty.push * np.linalg.norm(jacobians, axis=-1).max(axis=(0, 1))

@@ -10,7 +10,7 @@ from safe_filters.pickling import WritableArrays
 from safe_filters.robot.body import Body
 from safe_filters.robot.mechanics import evaluate
 from safe_filters.robot.stepping import roll_out
-from safe_filters.robot.tables import BIAS, HELD, TORQUE, Path, Tree, new_path, new_work
+from safe_filters.robot.tables import BIAS, HELD, Path, Tree, new_path, new_work
 
 _evaluate, roll = direct(evaluate), direct(roll_out)
 
@@ -25,7 +25,7 @@ class Terms(NamedTuple):
 class Probe(WritableArrays):
     def __init__(self, tree: Tree):
         self.tree, self.count = tree, len(tree.joints)
-        width = int((tree.joints["mode"] >= TORQUE).sum())
+        width = int(tree.joints["slot"].max()) + 1
         self._path = new_path(tree.engine["substeps"][0] + 1, self.count, width)
         self._work = new_work(self.count)
 

@@ -13,7 +13,7 @@ from safe_filters.arrays import Floats, finite, positive
 from safe_filters.bullet import pybullet
 from safe_filters.constraints import Selection
 from safe_filters.model import Constraint, Forecast, Gauge, Model, Uncertainty
-from safe_filters.robot.actuation import actuate
+from safe_filters.robot.actuation import Entries, actuate
 from safe_filters.robot.body import read_body, read_engine, read_parameters, rotation
 from safe_filters.robot.forecast import RobotForecast
 from safe_filters.robot.gauge import RobotGauge
@@ -39,7 +39,7 @@ class Robot(Model):
         *,
         control: str = "torque",
         control_period: float | None = None,
-        joints: Selection = None,
+        joints: Entries = None,
         passive: Selection = None,
         effort: ArrayLike | None = None,
         scale: ArrayLike | None = None,
@@ -184,6 +184,7 @@ class Robot(Model):
         if joints["mode"][0] == TORQUE:
             mobility = [np.diag(self.probe.terms(pose).inverse) for pose in random_poses(self.body, 16)]
             scale /= np.sqrt(np.median(mobility, axis=0)[self.driven])
+        scale = scale[np.unique(joints["slot"], return_index=True)[1]]
         return scale * np.median((self.high - self.low) / 2 / scale)
 
 

@@ -152,7 +152,7 @@ def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, ide
     joints, count, engine = tree.joints, len(tree.joints), tree.engine[0]
     width, motors = 0, False
     for j in range(count):
-        width += joints[j].mode >= TORQUE
+        width = max(width, joints[j].slot + 1)
         motors |= joints[j].mode >= VELOCITY
     place(joints, path.states[0], path.poses[0])
     for period in range(periods):

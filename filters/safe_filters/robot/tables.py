@@ -22,7 +22,7 @@ def _record(ints: str = "", floats: str = "", vectors: str = "", matrices: str =
 # `substeps` physics steps of length `dt` make one control period.
 ENGINE = _record("substeps iterations", "dt link_damping position_gain", "gravity")
 
-# `parent` is a frame, `rest` the position at the reference pose, and `slot` the joint's index in the action.
+# `parent` is a frame, `rest` the position at the reference pose, and `slot` the entry of the action that drives it.
 # The command is offset + gain * action, plus the present value if `delta`. Down the table, `visited` lists
 # the joints in the order in which the motor solver visits them.
 JOINT = _record("parent sliding mode slot delta visited", "rest damping effort gain offset", "axis anchor")

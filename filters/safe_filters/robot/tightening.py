@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from safe_filters.arrays import Floats
+from safe_filters.arrays import Floats, Records
 from safe_filters.model import Uncertainty
 from safe_filters.robot.actuation import TOP_SPEED
-from safe_filters.robot.binding import RATE_BUFFER, Binding
+from safe_filters.robot.binding import RATE_BUFFER, Binding, position_buffer
 from safe_filters.robot.braking import Brakes
 from safe_filters.robot.floors import EXTRA, exposure
 from safe_filters.robot.probe import random_poses
@@ -16,6 +16,8 @@ from safe_filters.robot.tables import BOUND, PASSIVE, TORQUE, Scene
 
 if TYPE_CHECKING:
     from safe_filters.robot.robot import Robot
+
+RESTING = 1.05  # buffers
 
 
 def tighten(
@@ -29,6 +31,8 @@ def tighten(
         top = min(0.9 * TOP_SPEED, LARGEST_TURN / robot.control_period if turning else np.inf)
         if not (bounds["high"][bounds["index"] == count + j] <= top).any():
             bounds = np.append(bounds, np.array([(-1, count + j, -top, top, RATE_BUFFER * top, 0.0)], BOUND))
+
+    bounds = np.append(bounds, _stops(robot, bounds, drift, uncertainty.buffer))
 
     carriers = [set(robot.body.carriers(frame)) for frame in range(count + 1)]
     frames = scene.shapes["frame"] * scene.shapes["on_robot"]
@@ -65,6 +69,21 @@ def tighten(
             f"period of {robot.control_period:.3g} s: the period is too long for the model error and pushes"
         )
     return scene._replace(bounds=bounds, rates=rates, pairs=pairs)
+
+
+def _stops(robot: "Robot", bounds: Records, drift: Floats, buffer_scale: float) -> Records:
+    """Return bounds for the joints' hard stops that no constraint covers. The model knows of no impact on one.
+
+    They are widened by what the filter keeps free, so that a joint may rest on its stop.
+    """
+    rows = []
+    for j in robot.driven:
+        (low, high), own = robot.body.limits[j], bounds[bounds["index"] == j]
+        if np.isfinite(low) and not ((own["low"] >= low) & (own["high"] <= high)).any():
+            buffer = position_buffer(robot.body.joints[j], high - low)
+            free = RESTING * buffer * buffer_scale + exposure(robot.tree, np.inf) * drift[j]
+            rows.append((-1, j, low - free, high + free, buffer, 0.0))
+    return np.array(rows, BOUND)
 
 
 def _surge(robot: "Robot", brakes: Brakes) -> Floats:

@@ -64,7 +64,7 @@ def _aim(probe: Probe, state: Floats, wanted: Floats) -> Floats:
     else:
         command = wanted * engine["dt"] / engine["position_gain"] + (1 - joints["delta"]) * positions
     driven = joints["mode"] == mode
-    action = np.zeros(driven.sum())
+    action = np.zeros(joints["slot"].max() + 1)
     action[joints["slot"][driven]] = (command - joints["offset"])[driven] / joints["gain"][driven]
     return action
 
