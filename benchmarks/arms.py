@@ -1,4 +1,4 @@
-"""Arms in a simulation of their own, driven as a user would: the KUKA, the Panda, and random ones."""
+"""Arms in a simulation of their own, driven as a user would: the KUKA, the Panda, the xArm, and random ones."""
 
 import tempfile
 from pathlib import Path
@@ -9,7 +9,7 @@ import pybullet_data
 from safe_filters import Robot
 from safe_filters.bullet import pybullet
 
-STOCK = {"kuka": "kuka_iiwa/model.urdf", "panda": "franka_panda/panda.urdf"}
+STOCK = {"kuka": "kuka_iiwa/model.urdf", "panda": "franka_panda/panda.urdf", "xarm": "xarm/xarm6_robot.urdf"}
 STEP = 1 / 240
 
 
@@ -55,7 +55,7 @@ def random_urdf(seed):
 
 
 class Arm:
-    """`name` is "kuka", "panda", or the seed of a random arm."""
+    """`name` is "kuka", "panda", "xarm", or the seed of a random arm."""
 
     def __init__(self, name, control="torque", rate=240, **options):
         self.client = client = pybullet.connect(pybullet.DIRECT)

@@ -162,7 +162,7 @@ def attack_arm(arm, policy, episodes, seed=0, mass_error=0.0, push=0.0, speed=2.
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("kind", choices=("tasks", "arms", "scripted"))
-    parser.add_argument("names", nargs="+", help="tasks; or kuka, panda, and seeds of random arms")
+    parser.add_argument("names", nargs="+", help="tasks; or kuka, panda, xarm, and seeds of random arms")
     parser.add_argument("--controls", nargs="+", default=CONTROLS)
     parser.add_argument("--policies", nargs="+", default=POLICIES, choices=POLICIES)
     parser.add_argument("--options", type=json.loads, default={}, help="a task's options, as JSON")

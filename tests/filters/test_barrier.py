@@ -58,6 +58,14 @@ def test_hard_stops_throw_no_joint_when_the_limits_are_not_constrained(control):
         assert tally.violating_steps == 0, tally
 
 
+# The xArm's damping diverges at speed, and centrifugal force overpowers the random arm's sliding joint.
+@pytest.mark.parametrize(("name", "rate"), [("xarm", 240), (601, 60)])
+def test_an_arm_stays_in_hand_without_a_speed_limit(name, rate):
+    with Arm(name, "torque", rate) as arm:
+        tally = attack_arm(arm, "bang-bang", episodes=6, seed=5, speed=0)
+        assert (tally.violating_steps, tally.unsure_share) == (0, 0), tally
+
+
 def test_a_joint_may_reach_its_hard_stop_and_rest_there():
     with Arm("kuka", "velocity", 20) as arm:
         arm.put(BENT)

@@ -18,7 +18,7 @@ POSES = 200
 SHORTEST_BRAKING = 0.04  # s
 # A held command brakes in jolts, which saturate motors and throw the other joints. So motors brake gently.
 MOTOR_SHARE, MOTOR_PERIODS = 0.6, 3
-CORIOLIS_SHARE = 1.0  # of the spare torque, at full pace, in all but one motion in a hundred
+CORIOLIS_SHARE = 0.6  # of the spare torque, at full pace, in all but one motion in a hundred
 
 
 def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats, Floats]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from safe_filters.robot.robot import Robot
 
 RESTING = 1.05  # buffers
+DAMPING_SHARE = 0.5  # of a joint's spare torque
 
 
 def tighten(
@@ -26,9 +27,7 @@ def tighten(
     """`drift` bounds each joint's speed error."""
     scene, joints, count = binding.scene, robot.tree.joints, len(drift)
     bounds, rates, pairs = scene.bounds.copy(), scene.rates.copy(), scene.pairs.copy()
-    for j in robot.driven:
-        turning = joints[j]["mode"] == TORQUE and not joints[j]["sliding"]
-        top = min(0.9 * TOP_SPEED, LARGEST_TURN / robot.control_period if turning else np.inf)
+    for j, top in zip(robot.driven, _top_speeds(robot, brakes), strict=True):
         if not (bounds["high"][bounds["index"] == count + j] <= top).any():
             bounds = np.append(bounds, np.array([(-1, count + j, -top, top, RATE_BUFFER * top, 0.0)], BOUND))
 
@@ -69,6 +68,25 @@ def tighten(
             f"period of {robot.control_period:.3g} s: the period is too long for the model error and pushes"
         )
     return scene._replace(bounds=bounds, rates=rates, pairs=pairs)
+
+
+def _top_speeds(robot: "Robot", brakes: Brakes) -> Floats:
+    """Return the speed of each driven joint beyond which the model fails, or the joint cannot be slowed.
+
+    PyBullet integrates damping explicitly. Where that overshoots within a physics step, as on the xArm's
+    wrist, the speed diverges unless the joint's torque can cancel the damping.
+    """
+    joints = robot.tree.joints[robot.driven]
+    tops = np.full(len(joints), 0.9 * TOP_SPEED)
+    if joints["mode"][0] == TORQUE:
+        np.minimum(tops, LARGEST_TURN / robot.control_period, out=tops, where=joints["sliding"] == 0)
+        mobility = np.max(
+            [np.diag(robot.probe.terms(pose).inverse) for pose in random_poses(robot.body, 16)], 0
+        )
+        overshoots = robot.tree.engine["dt"] * joints["damping"] * mobility[robot.driven] > 1
+        cancelled = DAMPING_SHARE * brakes.spare[robot.driven][overshoots] / joints["damping"][overshoots]
+        tops[overshoots] = np.minimum(tops[overshoots], cancelled)
+    return tops
 
 
 def _stops(robot: "Robot", bounds: Records, drift: Floats, buffer_scale: float) -> Records:
