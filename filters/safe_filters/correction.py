@@ -2,7 +2,8 @@
 
 import copy
 import itertools
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -36,6 +37,8 @@ class ModelFilter(SafetyFilter):
 
     The QP only suggests. A plan counts as safe when the nonlinear forecast has checked that very plan.
     """
+
+    hopeless = math.inf  # a shortfall beyond which a plan's cuts are not worth following
 
     def __init__(
         self,
@@ -104,7 +107,7 @@ class ModelFilter(SafetyFilter):
         self.forecast.begin(state)
         plan = self.search(target, guess)
         if plan is None:
-            plan, status = self._retreat(self._tried, state)
+            plan, status = self._retreat(target, state)
         else:
             size = len(self.low)
             same = plan[:size].tobytes() == target[:size].tobytes()
@@ -122,8 +125,11 @@ class ModelFilter(SafetyFilter):
         for iteration in range(ITERATIONS):
             assert plan is not None
             self._tried = plan
-            if self.forecast.check(plan) == 0 and self._project.allows(plan, 1e-6 if iteration else 0.0):
+            shortfall = self.forecast.check(plan)
+            if shortfall == 0 and self._project.allows(plan, 1e-6 if iteration else 0.0):
                 return plan
+            if shortfall > self.hopeless:
+                break
             if guess is not None and iteration == 0:
                 self.forecast.check(guess())
             # Aiming at a far target slides along curved constraints for ever; aiming at the plan converges.
@@ -147,6 +153,10 @@ class ModelFilter(SafetyFilter):
         """Return the plan to follow when no other is found."""
         return self.forecast.backup()
 
+    def first_retreats(self, target: Floats, state: Floats) -> Iterable[Floats]:
+        """Return plans to search from when none is found from `target`, before those near the backup."""
+        return ()
+
     def decision(self, plan: Floats, status: Status) -> Decision:
         """Describe the plan that the forecast checked last."""
         return Decision(plan[: len(self.low)], status, self.forecast.margin, self.forecast.constraint)
@@ -156,11 +166,11 @@ class ModelFilter(SafetyFilter):
         _clip(plan, self._low, self._high, clipped)
         return clipped
 
-    def _retreat(self, failed: Floats, state: Floats) -> tuple[Floats, Status]:
+    def _retreat(self, target: Floats, state: Floats) -> tuple[Floats, Status]:
         """Cuts made far from any safe plan can mislead, so start again ever nearer to the backup plan."""
-        backup = self.fallback_plan()
+        failed, backup = self._tried, self.fallback_plan()
         nearer = [backup + share * (failed - backup) for share in RETREATS]
-        for start in itertools.chain(nearer, self.forecast.other_backups()):
+        for start in itertools.chain(self.first_retreats(target, state), nearer, self.forecast.other_backups()):
             self.forecast.begin(state)
             plan = self.search(start)
             if plan is not None:

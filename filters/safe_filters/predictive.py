@@ -1,16 +1,19 @@
 """The predictive safety filter."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from typing import Protocol, cast, runtime_checkable
 
 import numpy as np
 
 from safe_filters.arrays import Floats
+from safe_filters.barrier import BarrierFilter
 from safe_filters.correction import ModelFilter
 from safe_filters.filter import Decision
 from safe_filters.model import Constraint, Model
 
 MOST_VARIABLES = 500
+HOPELESS = 100.0  # buffers
 
 
 @runtime_checkable
@@ -48,7 +51,15 @@ class PredictiveFilter(ModelFilter):
             raise ValueError(f"horizon must be at most {longest} for this model, got {horizon}")
         super().__init__(model, constraints, horizon, mass_error, push, buffer)
         self._stored: tuple[Floats, Floats] | None = None  # the last call's state and plan
+
+    def _bind(self, model: Model) -> None:
+        super()._bind(model)
         self._tracks = isinstance(self.forecast, Tracking)
+        if not self._tracks:
+            # A robot's cuts hold only near their plan, and one wild torque spoils all the periods after it.
+            mass, push, buffer = astuple(self.uncertainty)
+            self._barrier = BarrierFilter(model, self.constraints, mass_error=mass, push=push, buffer=buffer)
+            self.hopeless = HOPELESS
 
     def reset(self) -> None:
         super().reset()
@@ -61,6 +72,11 @@ class PredictiveFilter(ModelFilter):
         plan, status = self.correct(target, state, self._resumed if self._tracks else None)
         self._stored = state.copy(), plan
         return self.decision(plan, status)
+
+    def first_retreats(self, target: Floats, state: Floats) -> Iterator[Floats]:
+        """The barrier's action, followed by braking, is a safe plan or nearly one."""
+        if not self._tracks:
+            yield self.forecast.backup(self._barrier.decide(target[: len(self.low)], state).action)
 
     def fallback_plan(self) -> Floats:
         """Return the stored plan and then the terminal controller, or that alone if it does better."""

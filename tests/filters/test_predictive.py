@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import safe_envs  # noqa: F401
+from arms import Arm
 from own_systems import attack, balance, jitted_rail, jitted_slide, slide, upright_on_track
 from safe_filters import (
     ActionConstraint,
@@ -12,6 +13,7 @@ from safe_filters import (
     PredictiveFilter,
     SafetyFilterWrapper,
 )
+from safety import POLICIES, attack_arm
 
 SAFE = ["unchanged", "corrected"]
 
@@ -73,6 +75,15 @@ def test_it_protects_the_shipped_tasks(task):
         infos = [env.step(raw.unwrapped.steer(raw.unwrapped.danger()[0]))[4] for _ in range(38)]
     assert sum(info["violating_steps"] for info in infos) == 0
     assert {info["filter"]["status"] for info in infos} - {"unchanged"} == {"corrected"}
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_wild_torques_do_not_freeze_an_arm(policy, monkeypatch):
+    monkeypatch.setattr("safety.BarrierFilter", PredictiveFilter)
+    with Arm("kuka", "torque", 60) as arm:
+        tally = attack_arm(arm, policy, episodes=1, seconds=0.5)
+    assert (tally.violating_steps, tally.unsure_share) == (0, 0)
+    assert tally.smallest["speed"] < 0.5  # it has moved at nearly its limit
 
 
 @pytest.mark.parametrize("horizon", [0, 2.5, 10_000])
