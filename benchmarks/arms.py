@@ -55,9 +55,12 @@ def random_urdf(seed):
 
 
 class Arm:
-    """`name` is "kuka", "panda", "xarm", or the seed of a random arm."""
+    """`name` is "kuka", "panda", "xarm", or the seed of a random arm.
 
-    def __init__(self, name, control="torque", rate=240, **options):
+    The action drives the `driven` slice of the movable joints. Motors with the URDF's efforts hold the others.
+    """
+
+    def __init__(self, name, control="torque", rate=240, driven=slice(None), **options):
         self.client = client = pybullet.connect(pybullet.DIRECT)
         pybullet.setGravity(0, 0, -9.81, client)
         with tempfile.TemporaryDirectory() as folder:
@@ -73,12 +76,19 @@ class Arm:
         ]
         self.tool = len(infos) - 1
         infos = [info for info in infos if info[2] != pybullet.JOINT_FIXED]
+        for info in infos:
+            middle = (info[8] + 2 * info[9]) / 3 if info not in infos[driven] and info[8] < info[9] else 0.0
+            pybullet.resetJointState(self.body, info[0], middle, 0.0, client)
+            pybullet.setJointMotorControl2(
+                self.body, info[0], pybullet.VELOCITY_CONTROL, force=info[10], physicsClientId=client
+            )
+        infos = infos[driven]
         self.joints, self.efforts = [info[0] for info in infos], [info[10] for info in infos]
         self.limits = np.array([info[8:10] if info[8] < info[9] else (-3, 3) for info in infos]).T
         self.control, self.substeps, self.push = control, round(1 / (rate * STEP)), None
         self._command(pybullet.VELOCITY_CONTROL, forces=[0] * len(infos))
         self.robot = Robot.from_pybullet(
-            self.body, client, control=control, control_period=1 / rate, **options
+            self.body, client, control=control, control_period=1 / rate, **{"joints": self.joints} | options
         )
 
     def __enter__(self):
@@ -132,13 +142,14 @@ class Arm:
     def toward(self, goal, top_speed=3.0):
         """Return an action that heads for the joint positions `goal`, by computed torque if need be."""
         positions, speeds = np.split(self.robot.read_state(), 2)
-        wanted = 6 * (goal - positions)
+        driven, count = np.array(self.robot.driven), len(positions)
+        wanted = 6 * (goal - positions[driven])
         wanted /= max(1.0, abs(wanted).max() / top_speed)
         if self.control == "torque":
-            terms = self.robot.probe.terms(positions, speeds)
-            path = self.robot.probe.hold(np.append(positions, speeds), terms.bias)
-            miss = (
-                speeds + 25 * self.robot.control_period * (wanted - speeds) - path.states[-1, len(speeds) :]
+            bias = self.robot.probe.terms(positions, speeds).bias[driven]
+            path = self.robot.probe.hold(np.append(positions, speeds), bias)
+            aim = speeds[driven] + 25 * self.robot.control_period * (wanted - speeds[driven])
+            return bias + np.linalg.solve(
+                path.slopes[-1, count + driven], aim - path.states[-1, count + driven]
             )
-            return terms.bias + np.linalg.solve(path.slopes[-1, len(speeds) :], miss)
-        return wanted if self.control == "velocity" else positions + wanted / 24
+        return wanted if self.control == "velocity" else positions[driven] + wanted / 24

@@ -170,6 +170,9 @@ def main():
     parser.add_argument(
         "--no-limits", dest="limits", action="store_false", help="leave out the arms' JointLimits"
     )
+    parser.add_argument(
+        "--every", type=int, default=1, help="2 drives every second joint, and holds the others"
+    )
     for name, default in {"episodes": 1000, "seed": 100_000, "mass-error": 0.0, "push": 0.0}.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     args = parser.parse_args()
@@ -188,7 +191,9 @@ def main():
             continue
         for control, rate in (entry.split(":") for entry in args.controls):
             try:
-                with Arm(name, control, float(rate), follow_changes=False) as arm:
+                with Arm(
+                    name, control, float(rate), slice(None, None, args.every), follow_changes=False
+                ) as arm:
                     for policy in args.policies:
                         tally = attack_arm(arm, policy, *settings, args.speed, limits=args.limits)
                         print(f"{name} {control}:{rate} {policy}: {tally}", flush=True)

@@ -170,7 +170,9 @@ class ModelFilter(SafetyFilter):
         """Cuts made far from any safe plan can mislead, so start again ever nearer to the backup plan."""
         failed, backup = self._tried, self.fallback_plan()
         nearer = [backup + share * (failed - backup) for share in RETREATS]
-        for start in itertools.chain(self.first_retreats(target, state), nearer, self.forecast.other_backups()):
+        for start in itertools.chain(
+            self.first_retreats(target, state), nearer, self.forecast.other_backups()
+        ):
             self.forecast.begin(state)
             plan = self.search(start)
             if plan is not None:

@@ -66,6 +66,15 @@ def test_an_arm_stays_in_hand_without_a_speed_limit(name, rate):
         assert (tally.violating_steps, tally.unsure_share) == (0, 0), tally
 
 
+@pytest.mark.parametrize(
+    ("name", "driven"), [("panda", slice(None, None, 2)), ("kuka", slice(2, None)), (703, slice(2, None))]
+)
+def test_torques_tear_no_held_joint_loose(name, driven):
+    with Arm(name, "torque", 60, driven) as arm:
+        tally = attack_arm(arm, "random", episodes=3, seed=3)
+        assert (tally.violating_steps, tally.unsure_share) == (0, 0), tally
+
+
 def test_a_joint_may_reach_its_hard_stop_and_rest_there():
     with Arm("kuka", "velocity", 20) as arm:
         arm.put(BENT)

@@ -3,12 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from safe_filters.arrays import Floats, Records, positive
 from safe_filters.bullet import pybullet
-from safe_filters.robot.tables import ENGINE, JOINT, PART
+from safe_filters.robot.tables import ENGINE, HELD, JOINT, PART
 
+FINGER_SHARE = 0.02
 MOST_SUBSTEPS = 2000
 
 
@@ -55,6 +56,13 @@ class Body(NamedTuple):
     def joint_names(self, chosen: ArrayLike) -> str:
         """List the joints at which `chosen` is true, for messages."""
         return ", ".join(self.links[self.movable[slot]].joint_name for slot in np.flatnonzero(chosen))
+
+    def held_fingers(self) -> NDArray[np.bool_]:
+        """Which joints are held, and carry only a small share of the moving mass."""
+        carried = np.zeros(len(self.joints))
+        for part in self.parts:
+            carried[self.carriers(part["frame"])] += part["mass"]
+        return (self.joints["mode"] == HELD) & (carried < FINGER_SHARE * self.parts["mass"].sum())
 
     def carriers(self, frame: int) -> list[int]:
         """Return the joints between a frame and the base."""

@@ -25,6 +25,7 @@ class Brakes(NamedTuple):
     levers: Floats  # m/rad: the farthest that any geometry is from each joint; 0 for a sliding joint
     shortest: float  # s
     pace: Floats  # s/rad: beyond ||pace * v|| = 1, Coriolis forces could use up the spare torque
+    holding: Floats  # N m or N: what each held joint's motor can be relied on for; else infinite
 
 
 @kernel

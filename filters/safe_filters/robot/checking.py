@@ -15,7 +15,7 @@ from safe_filters.robot.stepping import roll_out
 from safe_filters.robot.tables import POSITION, Path, Scene, Tree, Work
 
 WILD = 30.0  # a shortfall at which the braking path is too far off to be worth linearising
-PACE_BUFFER = 0.04
+PACE_BUFFER = HOLDING_BUFFER = 0.04
 
 
 @kernel
@@ -38,6 +38,21 @@ def _check_pace(tree: Tree, brakes: Brakes, path: Path, cuts: Cuts, plan: Floats
             add_slope(path, at, count + j, -(brakes.pace[j] ** 2) * path.states[at, count + j] / pace)
         cut(cuts, path, plan, PACE_BUFFER, excess, 1.0)
     return excess
+
+
+@kernel
+def _check_holding(brakes: Brakes, path: Path, cuts: Cuts, plan: Floats) -> float:
+    """Check that no held joint is torn loose, which the model would not predict."""
+    least = math.inf
+    for j in range(len(brakes.holding)):
+        load = path.loads[j, -1] / brakes.holding[j]
+        excess = (1 - abs(load)) / HOLDING_BUFFER - 1
+        least = min(least, excess)
+        if excess < NEAR:
+            for c in range(len(plan)):
+                path.gradient[c] = -math.copysign(1.0, load) * path.loads[j, c] / brakes.holding[j]
+            cut(cuts, path, plan, HOLDING_BUFFER, excess, 1.0)
+    return least
 
 
 @kernel
@@ -81,6 +96,7 @@ def check_plan(
     roll_out(tree, path, work, plan, periods, ideal)
     excess = _check_pace(tree, brakes, path, cuts, plan, end)
     held = merge(check_bounds(tree, scene, path, cuts, plan, end, end, -math.inf), excess, 0.0, -1)
+    held = merge(held, _check_holding(brakes, path, cuts, plan), 0.0, -1)
     wild = held[0] > WILD
     last = append_braking(tree, brakes, path, end, work, wild)
     verdict = merge(check_bounds(tree, scene, path, cuts, plan, end, last, -math.inf), -held[0], 0.0, -1)

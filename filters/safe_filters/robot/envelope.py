@@ -9,7 +9,7 @@ from safe_filters.arrays import Floats
 from safe_filters.model import Uncertainty
 from safe_filters.robot.braking import Brakes
 from safe_filters.robot.probe import Probe, Terms, random_poses
-from safe_filters.robot.tables import TORQUE, VELOCITY
+from safe_filters.robot.tables import HELD, TORQUE, VELOCITY
 
 if TYPE_CHECKING:
     from safe_filters.robot.robot import Robot
@@ -19,6 +19,8 @@ SHORTEST_BRAKING = 0.04  # s
 # A held command brakes in jolts, which saturate motors and throw the other joints. So motors brake gently.
 MOTOR_SHARE, MOTOR_PERIODS = 0.6, 3
 CORIOLIS_SHARE = 0.6  # of the spare torque, at full pace, in all but one motion in a hundred
+DEFAULT_IMPULSE = 1.0  # N m s or N s, of a default motor in one physics step
+HOLDING_RESERVE = 1.15  # times the worst load from gravity and pushes
 
 
 def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats, Floats]:
@@ -49,13 +51,25 @@ def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats, Fl
         inertia = np.median(np.diagonal(mass, axis1=1, axis2=2), axis=0)[driven]
         spare[driven] = np.minimum(spare[driven], inertia * commands / robot.control_period)
 
+    holding = _holding(robot, load)
+    spare = np.minimum(spare, holding - load) / (1 + uncertainty.mass)
+    # Fitting the pace to weak fingers would slow the whole arm.
+    pace = _pace(robot, poses[:24], np.where(body.held_fingers(), np.inf, spare))
+    spare *= 1 if mode == TORQUE else MOTOR_SHARE
+
     drift = robot.speed_error
     if mode == TORQUE:  # motors cancel a push with their spare torque
         response = np.linalg.norm(inverse[:, None] @ jacobians, axis=-1).max(axis=(0, 1))
         drift = drift + uncertainty.push * robot.control_period * response / (1 - uncertainty.mass)
-    spare *= (1 if mode == TORQUE else MOTOR_SHARE) / (1 + uncertainty.mass)
     shortest = max(SHORTEST_BRAKING, robot.control_period * (1 if mode == TORQUE else MOTOR_PERIODS))
-    return Brakes(spare, _levers(robot), shortest, _pace(robot, poses[:24], spare)), drift, pushes
+    return Brakes(spare, _levers(robot), shortest, pace, holding / (1 + uncertainty.mass)), drift, pushes
+
+
+def _holding(robot: "Robot", load: Floats) -> Floats:
+    """A held joint has PyBullet's default motor or one with the URDF's effort. Count on the weaker that can hold it."""
+    joints = robot.tree.joints
+    motors = np.array([joints["effort"], np.full(len(joints), DEFAULT_IMPULSE / robot.tree.engine["dt"][0])])
+    return np.where((joints["mode"] == HELD) & (motors > HOLDING_RESERVE * load), motors, np.inf).min(axis=0)
 
 
 def _jacobians(robot: "Robot", terms: list[Terms]) -> Floats:

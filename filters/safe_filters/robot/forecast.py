@@ -40,7 +40,8 @@ class RobotForecast(Forecast):
         self._horizon, self._uncertainty = horizon, uncertainty
         self._motors = bool(robot.tree.joints["mode"].max() != TORQUE)
         self._bind()
-        capacity = 2 * len(self._scene.bounds) + SPARE_CUTS + 2 * (horizon - 1)
+        held = int(np.isfinite(self._brakes.holding).sum())
+        capacity = 2 * len(self._scene.bounds) + held + SPARE_CUTS + 2 * (horizon - 1)
         self.cuts = empty_cuts(capacity, horizon * len(robot.low))
 
     def _bind(self) -> None:
@@ -61,6 +62,8 @@ class RobotForecast(Forecast):
             # PyBullet's motors ignore the URDF's effort limits unless they are passed, so both must be safe.
             self._unlimited = robot.tree._replace(joints=robot.tree.joints.copy())
             self._unlimited.joints["effort"] = np.inf
+            # They keep their speeds even if a held joint slips.
+            self._unheeding = self._brakes._replace(holding=np.full_like(self._brakes.holding, np.inf))
         self._binding, self._names = binding, (*binding.names, "")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "RobotForecast":
@@ -99,8 +102,9 @@ class RobotForecast(Forecast):
         return max(unlimited, self._check(tree, plan))
 
     def _check(self, tree: Tree, plan: Floats, ideal: bool = False) -> float:
+        brakes = self._unheeding if tree is self._unlimited else self._brakes
         shortfall, margin, name, last = _check_plan(
-            tree, self._scene, self._brakes, self._path, self._work, self.cuts, plan, self._horizon, ideal
+            tree, self._scene, brakes, self._path, self._work, self.cuts, plan, self._horizon, ideal
         )
         self._note(margin, name)
         return max(shortfall, self._check_functions(plan, last)) if self._binding.functions else shortfall

@@ -20,7 +20,7 @@ from safe_filters.robot.gauge import RobotGauge
 from safe_filters.robot.hulls import read_hulls
 from safe_filters.robot.motor_order import motor_order
 from safe_filters.robot.probe import Probe, random_poses
-from safe_filters.robot.tables import TORQUE, Tree
+from safe_filters.robot.tables import HELD, TORQUE, Tree
 from safe_filters.robot.verification import measure_speed_error
 
 DEFAULT_LINK_DAMPING = 0.04
@@ -74,6 +74,9 @@ class Robot(Model):
         ]
         settings = pybullet.getPhysicsEngineParameters(client)
         engine = read_engine(settings, *self._timing, self._dampings[0])
+        # Locking is quicker, and exact wherever the solver converges: for one held joint, and for fingers.
+        heavy = (read.joints["mode"] == HELD) & ~read.held_fingers()
+        engine["solves_motors"] = read.joints["mode"].max() > TORQUE or heavy.sum() > 1
         probe = Probe(Tree(engine, read.joints, read.parts))
         self.speed_error = measure_speed_error(probe, read, settings, self._dampings)
         self.body, self.driven, self.hulls, self.probe, self.tree = read, driven, hulls, probe, probe.tree

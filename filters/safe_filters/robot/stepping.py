@@ -54,6 +54,7 @@ def _update_equations(tree: Tree, path: Path, k: int, work: Work, motors: bool) 
             )
     else:
         equations(tree, path.states[k], path.poses[k], work)
+    if motors or not (flung and k):  # solving for motors spoils the inverse
         invert_mass(joints, work, not motors)
 
 
@@ -143,6 +144,25 @@ def _drive_motors(tree: Tree, state: Floats, work: Work) -> None:
             break
 
 
+@kernel
+def _note_loads(tree: Tree, path: Path, k: int, work: Work) -> None:
+    """Keep each held joint's largest load, M a + bias, over the physics steps up to sample k."""
+    count, rate = len(tree.joints), 1 / tree.engine[0].dt
+    for j in range(count):
+        if tree.joints[j].mode != HELD:
+            continue
+        load = work.vectors[BIAS, j]
+        for i in range(count, 2 * count):
+            load += rate * work.mass[j, i - count] * (path.states[k, i] - path.states[k - 1, i])
+        if abs(load) > abs(path.loads[j, -1]):
+            path.loads[j, -1] = load
+            for c in range(path.slopes.shape[2]):
+                slope = 0.0
+                for i in range(count, 2 * count):
+                    slope += work.mass[j, i - count] * (path.slopes[k, i, c] - path.slopes[k - 1, i, c])
+                path.loads[j, c] = rate * slope
+
+
 @entry_point
 def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, ideal: bool) -> None:
     """From the path's first state, hold each of `periods` actions, with a sample at each physics step.
@@ -150,10 +170,10 @@ def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, ide
     `ideal` motors have no effort limit, and reach their targets at once.
     """
     joints, count, engine = tree.joints, len(tree.joints), tree.engine[0]
-    width, motors = 0, False
+    width, motors = 0, engine.solves_motors > 0
     for j in range(count):
         width = max(width, joints[j].slot + 1)
-        motors |= joints[j].mode >= VELOCITY
+        path.loads[j, -1] = 0.0
     place(joints, path.states[0], path.poses[0])
     for period in range(periods):
         first, column = period * engine.substeps, period * width
@@ -175,6 +195,8 @@ def roll_out(tree: Tree, path: Path, work: Work, plan: Floats, periods: int, ide
                 if not ideal:
                     _drive_motors(tree, state, work)
                     _follow_targets(tree, path.slopes[k], work)
+            if not ideal:
+                _note_loads(tree, path, k, work)
             for j in range(count):
                 if ideal and joints[j].mode >= VELOCITY:
                     state[count + j] = work.vectors[TARGET, j]

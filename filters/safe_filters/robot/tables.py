@@ -19,8 +19,8 @@ def _record(ints: str = "", floats: str = "", vectors: str = "", matrices: str =
     return np.dtype([(name, kind) for names, kind in kinds for name in names.split()], align=True)
 
 
-# `substeps` physics steps of length `dt` make one control period.
-ENGINE = _record("substeps iterations", "dt link_damping position_gain", "gravity")
+# `substeps` physics steps of length `dt` make one control period. Without `solves_motors`, held joints are locked.
+ENGINE = _record("substeps iterations solves_motors", "dt link_damping position_gain", "gravity")
 
 # `parent` is a frame, `rest` the position at the reference pose, and `slot` the entry of the action that drives it.
 # The command is offset + gain * action, plus the present value if `delta`. Down the table, `visited` lists
@@ -86,7 +86,8 @@ class Path(NamedTuple):
     """A motion, sampled. `slopes[k]` is the derivative of `states[k]` with respect to the plan.
 
     `errors[k]` bounds the error in each joint's speed after k physics steps of the first period, and
-    `error_slopes[k]` is its derivative.
+    `error_slopes[k]` is its derivative. `loads[j]` is the derivative of the largest force or torque that
+    keeps the held joint j still, and then that load.
     """
 
     times: Floats
@@ -94,6 +95,7 @@ class Path(NamedTuple):
     slopes: Floats
     errors: Floats
     error_slopes: Floats
+    loads: Floats
     poses: Records
     tracks: Records
     gradient: Floats
@@ -113,6 +115,7 @@ def new_path(samples: int, joints: int, plan_size: int, frames: int = 0, shapes:
         np.zeros((samples, 2 * joints, plan_size)),
         np.zeros((samples, joints)),
         np.zeros((samples, joints, plan_size)),
+        np.zeros((joints, plan_size + 1)),
         poses,
         np.zeros((samples, shapes), TRACK),
         np.zeros(plan_size),

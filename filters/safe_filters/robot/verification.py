@@ -116,7 +116,10 @@ def _simulate(
     torques = []
     for index, joint, position, speed in zip(indices, joints, *np.split(state, 2), strict=True):
         pybullet.resetJointState(twin, index, position - joint["rest"], speed, client)
-        if joint["mode"] == HELD:  # by its default motor
+        if joint["mode"] == HELD:  # filters keep its load within what its motor can give
+            pybullet.setJointMotorControl2(
+                twin, index, pybullet.VELOCITY_CONTROL, force=1e9, physicsClientId=client
+            )
             continue
         command = joint["offset"] + joint["gain"] * action[joint["slot"]]
         motor = {
