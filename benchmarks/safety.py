@@ -134,7 +134,7 @@ def attack_arm(arm, policy, episodes, seed=0, mass_error=0.0, push=0.0, speed=2.
     referee = Referee(arm.body, arm.client, arm.joints, constraints)
     low, high = arm.limits
     for _ in range(episodes):
-        while True:
+        for _ in range(1000):
             start = low + (high - low) * rng.uniform(0.03, 0.97, len(low))
             goals = np.clip(start + rng.normal(0, 0.5, (2, len(low))), low, high)
             for zone, goal in zip(zones, goals, strict=True):
@@ -144,6 +144,8 @@ def attack_arm(arm, policy, episodes, seed=0, mass_error=0.0, push=0.0, speed=2.
             margins = referee.margins()
             if min(margins["sphere"], margins["box"]) > 0.03:
                 break
+        else:
+            raise ValueError("the tool moves too little to leave room for obstacles")
         if mass_error:
             # Half the episodes scale the whole arm, and half give each link its own error.
             arm.scale_masses(1 + mass_error * rng.choice((-1, 1), rng.choice((1, arm.tool + 1))))

@@ -66,7 +66,7 @@ def survey(robot: "Robot", uncertainty: Uncertainty) -> tuple[Brakes, Floats, Fl
 
 
 def _holding(robot: "Robot", load: Floats) -> Floats:
-    """A held joint has PyBullet's default motor or one with the URDF's effort. Count on the weaker that can hold it."""
+    """Of PyBullet's default motor and one with the URDF's effort, count on the weaker that can hold a joint."""
     joints = robot.tree.joints
     motors = np.array([joints["effort"], np.full(len(joints), DEFAULT_IMPULSE / robot.tree.engine["dt"][0])])
     return np.where((joints["mode"] == HELD) & (motors > HOLDING_RESERVE * load), motors, np.inf).min(axis=0)
