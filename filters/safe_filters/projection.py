@@ -112,7 +112,8 @@ class Projection(WritableArrays):
         self._layout = hard.layout(("rows", "bounds", "target"), "plan")
         self._dense = None if self.parameters else hard.dense
         if self._dense:
-            self._scratch = np.ones((2, self._dense.workspace.ranges.shape[1]))
+            room = self._dense.workspace
+            self._scratch = np.ones((2, max(room.ranges.shape[1], len(room.hessian))))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Projection":
         """Share the compiled problems, so that the filters of a vector env keep one copy in the cache."""

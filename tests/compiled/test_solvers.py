@@ -11,7 +11,8 @@ from numba import njit
 
 from safe_filters.compiled import compile_problem, daqp_call, dense
 from safe_filters.compiled.daqp_call import quadprog
-from safe_filters.cuts import Cuts
+from safe_filters.constraints import ActionConstraint
+from safe_filters.cuts import Cuts, empty_cuts
 from safe_filters.projection import Projection
 
 ROWS, SIZE = 24, 7
@@ -102,6 +103,14 @@ def test_without_daqps_c_functions_a_filter_uses_clarabel(monkeypatch):
     cuts = Cuts(np.ones((1, 2)), np.ones(1), np.ones(1, int))
     np.testing.assert_allclose(project(cuts, np.zeros(2)), 0.5, atol=1e-6)
     assert project(cuts._replace(bounds=np.array([3.0])), np.zeros(2)) is None
+
+
+def test_a_rule_may_add_more_variables_than_a_projection_has_parameters():
+    levels = np.linspace(0, 1, 60)
+    rule = ActionConstraint(lambda u: cp.sum_squares(levels) >= cp.norm1(levels**2 * u[0]) * 2)
+    project = Projection(-np.ones(1), np.ones(1), np.ones(1), 1, 1, [rule])
+    assert project._scratch.shape[1] > 60
+    np.testing.assert_allclose(project(empty_cuts(1, 1), np.ones(1)), 0.5, atol=1e-6)
 
 
 def test_a_large_sparse_problem_stays_sparse():
