@@ -109,8 +109,8 @@ class ModelFilter(SafetyFilter):
         if plan is None:
             plan, status = self._retreat(target, state)
         else:
-            size = len(self.low)
-            same = plan[:size].tobytes() == target[:size].tobytes()
+            size = self.low.size * plan.itemsize
+            same = plan.tobytes()[:size] == target.tobytes()[:size]
             status = Status.UNCHANGED if same else Status.CORRECTED
         # From an unsafe state, a forecast passes plans that lead back to safety. They are still not safe.
         return plan, Status.RELAXED if self.forecast.margin < 0 else status

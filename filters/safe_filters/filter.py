@@ -6,10 +6,9 @@ from abc import ABC, abstractmethod
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from safe_filters.arrays import Floats, finite
+from safe_filters.arrays import FLOAT32, FLOAT64, Floats, finite
 
 
 class Status(StrEnum):
@@ -42,7 +41,9 @@ class FilterResult(NamedTuple):
 
     def as_info(self) -> dict[str, Any]:
         """Return the entry for `info["filter"]`, with the status as plain text."""
-        return {**self._asdict(), "status": str(self.status)}
+        info: dict[str, Any] = dict(zip(self._fields, self, strict=True))
+        info["status"] = str(self.status)
+        return info
 
 
 class SafetyFilter(ABC):
@@ -59,8 +60,9 @@ class SafetyFilter(ABC):
         proposed = finite(action, "action", self.low.shape)
         present = self.read_state() if state is None else finite(state, "state", (self.state_size,))
         decision = self.decide(proposed, present)
-        narrow = getattr(action, "dtype", None) == np.float32
-        executed: Floats = decision.action.astype(np.float32) if narrow else decision.action.copy()
+        executed = decision.action.astype(
+            FLOAT32 if getattr(action, "dtype", FLOAT64) == FLOAT32 else FLOAT64
+        )
         correction = math.dist(executed.tolist(), proposed.tolist())
         return FilterResult(
             executed, decision.status, proposed, correction, decision.margin, decision.constraint

@@ -6,12 +6,11 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from safe_filters.arrays import Floats
+from safe_filters.arrays import FLOAT64, Floats
 from safe_filters.compiled.program import Program, as_dense
 
 ROUNDING = 1e-10  # how far a value may be outside its declared range, as in cvxpy
 STRUCTURES = ("symmetric", "PSD", "NSD", "integer", "boolean")
-FLOAT = np.dtype(np.float64)
 ONE = np.ones(1).tobytes()
 
 
@@ -35,7 +34,7 @@ class Parameters:
         pieces = []
         for name, shape in self.shapes.items():
             value = values.get(name)
-            if type(value) is not np.ndarray or value.dtype is not FLOAT or value.shape != shape:
+            if type(value) is not np.ndarray or value.dtype is not FLOAT64 or value.shape != shape:
                 self._check_names(values)
                 value = values[name] = _as_array(name, value, shape)
             pieces.append(value.tobytes())

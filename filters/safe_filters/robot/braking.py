@@ -59,7 +59,7 @@ def append_braking(tree: Tree, brakes: Brakes, path: Path, end: int, work: Work,
     linear in the speeds, so its cuts still hold among the tame plans.
     """
     joints, count, state = tree.joints, len(tree.joints), path.states[end]
-    reference = 0 if wild else end
+    slopes, reference = path.slopes[end], 0 if wild else end
     if not wild or end > 1 or joints[0].mode != TORQUE:  # otherwise the one physics step left M set
         equations(tree, path.states[reference], path.poses[reference], work)
     tau = braking_time(tree, brakes, path.states[reference], work) * (WILD_TIME if wild else 1.0)
@@ -80,11 +80,11 @@ def append_braking(tree: Tree, brakes: Brakes, path: Path, end: int, work: Work,
             ahead = share if joints[j].mode >= TORQUE else 0.0
             path.states[k, j] = state[j] + ahead * tau * state[count + j]
             path.states[k, count + j] = (1 - ahead) * state[count + j]
-            for c in range(path.slopes.shape[2]):
-                speed_slope = path.slopes[end, count + j, c]
-                lead_slope = tau * speed_slope + state[count + j] * path.gradient[c]
-                path.slopes[k, j, c] = path.slopes[end, j, c] + ahead * lead_slope
-                path.slopes[k, count + j, c] = (1 - ahead) * speed_slope
+            speed, positions, speeds = state[count + j], path.slopes[k, j], path.slopes[k, count + j]
+            for c in range(len(speeds)):
+                speed_slope = slopes[count + j, c]
+                positions[c] = slopes[j, c] + ahead * (tau * speed_slope + speed * path.gradient[c])
+                speeds[c] = (1 - ahead) * speed_slope
         if not wild:
             place(joints, path.states[k], path.poses[k])
     return end + samples

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from safe_filters.arrays import Floats
+from safe_filters.arrays import FLOAT64, Floats
 from safe_filters.compiling import direct
 from safe_filters.cuts import add_cut, clear_cuts, empty_cuts
 from safe_filters.model import Constraint, Forecast, Uncertainty
@@ -87,7 +87,7 @@ class RobotForecast(Forecast):
         clear_cuts(self.cuts)
 
     def check(self, plan: Floats) -> float:
-        self.margin, plan, tree = math.inf, np.ascontiguousarray(plan, np.float64), self._robot.tree
+        self.margin, plan, tree = math.inf, np.ascontiguousarray(plan, FLOAT64), self._robot.tree
         if not (self._motors or self._masses):
             return self._check(tree, plan)
         self._path.errors[: len(self._errors)], self._path.error_slopes[:] = self._errors, 0.0

@@ -42,12 +42,12 @@ def place(joints: Records, state: Floats, poses: Records) -> None:
         parent = poses[joint.parent]
         axis, anchor = apply(parent.rotation, load(joint.axis)), moved(parent, load(joint.anchor))
         travel = state[j] - joint.rest
-        angle = 0.0 if joint.sliding else travel
-        sine, cosine = math.sin(angle), math.cos(angle)
+        sine, cosine = (0.0, 1.0) if joint.sliding else (math.sin(travel), math.cos(travel))
         for c in range(3):
-            column = parent.rotation[0, c], parent.rotation[1, c], parent.rotation[2, c]
-            turned = add(times(cosine, column), times(sine, cross(axis, column)))
-            turned = add(turned, times((1 - cosine) * dot(axis, column), axis))
+            turned = column = parent.rotation[0, c], parent.rotation[1, c], parent.rotation[2, c]
+            if not joint.sliding:
+                turned = add(times(cosine, column), times(sine, cross(axis, column)))
+                turned = add(turned, times((1 - cosine) * dot(axis, column), axis))
             pose.rotation[0, c], pose.rotation[1, c], pose.rotation[2, c] = turned
         shift = subtract(anchor, apply(pose.rotation, load(joint.anchor)))
         store(pose.shift, add(shift, times(travel, axis)) if joint.sliding else shift)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from safe_filters.arrays import Floats, finite, positive
+from safe_filters.arrays import FLOAT64, Floats, finite, positive
 from safe_filters.bullet import pybullet
 from safe_filters.constraints import Selection
 from safe_filters.model import Constraint, Forecast, Gauge, Model, Uncertainty
@@ -172,7 +172,7 @@ class Robot(Model):
         values = positions + speeds
         if not math.isfinite(sum(values)):
             raise ValueError(f"the simulator's joint state contains NaN or infinity: {values}")
-        return np.array(values, np.float64)
+        return np.array(values, FLOAT64)
 
     def gauge(self, constraints: Sequence[Constraint]) -> Gauge:
         return RobotGauge(self, constraints)
