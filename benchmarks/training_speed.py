@@ -25,7 +25,7 @@ from safe_control.tasks import Task, task_id
 from safe_control.training.cluster import connected
 from safe_control.training.session import algorithm_config
 
-BATCH, MINIBATCH, EPOCHS, ROUNDS = 4096, 256, 10, 3
+BATCH, MINIBATCH, EPOCHS, ROUNDS = 4096, 256, 10, 9
 Iteration = Callable[[], object]
 
 
