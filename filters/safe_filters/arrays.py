@@ -25,10 +25,7 @@ def finite(value: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:
     if array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, got shape {array.shape}")
     # On arrays as small as an action, Python's sum is several times as quick as NumPy's test.
-    if (
-        not math.isfinite(sum(array.ravel().tolist()))
-        and not np.isfinite(array).all()
-    ):
+    if not math.isfinite(sum(array.ravel().tolist())) and not np.isfinite(array).all():
         raise ValueError(f"{name} contains NaN or infinity: {array}")
     return array
 
