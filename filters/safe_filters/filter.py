@@ -60,9 +60,8 @@ class SafetyFilter(ABC):
         proposed = finite(action, "action", self.low.shape)
         present = self.read_state() if state is None else finite(state, "state", (self.state_size,))
         decision = self.decide(proposed, present)
-        executed = decision.action.astype(
-            FLOAT32 if getattr(action, "dtype", FLOAT64) == FLOAT32 else FLOAT64
-        )
+        narrow = getattr(action, "dtype", FLOAT64) == FLOAT32
+        executed: Floats = decision.action.astype(np.float32) if narrow else decision.action.copy()
         correction = math.dist(executed.tolist(), proposed.tolist())
         return FilterResult(
             executed, decision.status, proposed, correction, decision.margin, decision.constraint
