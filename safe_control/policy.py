@@ -92,7 +92,7 @@ class Policy:
         return actions.astype(self.low.dtype).clip(self.low, self.high)
 
     def in_single_precision(self) -> Self:
-        """Return a copy with float32 layers, as in the learner. Its tanh takes a third of the time."""
+        """Return a copy with float32 layers, as in the learner, which draws actions sooner."""
         weights, biases = ([each.astype(np.float32) for each in part] for part in (self.weights, self.biases))
         return replace(self, weights=weights, biases=biases)  # type: ignore[arg-type]
 

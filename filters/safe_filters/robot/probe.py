@@ -45,6 +45,11 @@ class Probe(WritableArrays):
         return self._path
 
 
+def mobilities(probe: Probe, body: Body) -> Floats:
+    """Return each joint's acceleration for a unit of its own torque, in some poses, shape (poses, joints)."""
+    return np.array([np.diag(probe.terms(pose).inverse) for pose in random_poses(body, 16)])
+
+
 def random_poses(body: Body, count: int) -> Floats:
     """Return joint positions spread over the limits, the same at every call. Held joints stay as they are."""
     rest = body.joints["rest"]

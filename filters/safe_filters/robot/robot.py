@@ -19,7 +19,7 @@ from safe_filters.robot.forecast import RobotForecast
 from safe_filters.robot.gauge import RobotGauge
 from safe_filters.robot.hulls import read_hulls
 from safe_filters.robot.motor_order import motor_order
-from safe_filters.robot.probe import Probe, random_poses
+from safe_filters.robot.probe import Probe, mobilities
 from safe_filters.robot.tables import HELD, TORQUE, Tree
 from safe_filters.robot.verification import measure_speed_error
 
@@ -185,8 +185,7 @@ class Robot(Model):
         joints = self.tree.joints[self.driven]
         scale = 1 / abs(joints["gain"])
         if joints["mode"][0] == TORQUE:
-            mobility = [np.diag(self.probe.terms(pose).inverse) for pose in random_poses(self.body, 16)]
-            scale /= np.sqrt(np.median(mobility, axis=0)[self.driven])
+            scale /= np.sqrt(np.median(mobilities(self.probe, self.body), axis=0)[self.driven])
         scale = scale[np.unique(joints["slot"], return_index=True)[1]]
         return scale * np.median((self.high - self.low) / 2 / scale)
 

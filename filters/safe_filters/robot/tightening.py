@@ -10,7 +10,7 @@ from safe_filters.robot.actuation import TOP_SPEED
 from safe_filters.robot.binding import RATE_BUFFER, Binding, position_buffer
 from safe_filters.robot.braking import Brakes
 from safe_filters.robot.floors import EXTRA, exposure
-from safe_filters.robot.probe import random_poses
+from safe_filters.robot.probe import mobilities, random_poses
 from safe_filters.robot.stepping import LARGEST_TURN
 from safe_filters.robot.tables import BOUND, PASSIVE, TORQUE, Scene
 
@@ -80,9 +80,7 @@ def _top_speeds(robot: "Robot", brakes: Brakes) -> Floats:
     tops = np.full(len(joints), 0.9 * TOP_SPEED)
     if joints["mode"][0] == TORQUE:
         np.minimum(tops, LARGEST_TURN / robot.control_period, out=tops, where=joints["sliding"] == 0)
-        mobility = np.max(
-            [np.diag(robot.probe.terms(pose).inverse) for pose in random_poses(robot.body, 16)], 0
-        )
+        mobility = mobilities(robot.probe, robot.body).max(axis=0)
         overshoots = robot.tree.engine["dt"] * joints["damping"] * mobility[robot.driven] > 1
         cancelled = DAMPING_SHARE * brakes.spare[robot.driven][overshoots] / joints["damping"][overshoots]
         tops[overshoots] = np.minimum(tops[overshoots], cancelled)
